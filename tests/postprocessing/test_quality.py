@@ -127,7 +127,7 @@ def test_regular_intervals_fill_one_bin(sorting):
 
 
 def test_views_show_units_apart(sorting):
-    for view in [*local_views(sorting), group_views(sorting)["0"]]:
+    for view in [*local_views(sorting, 200), group_views(sorting)["0"]]:
         assert np.array_equal(view.units, sorting.spikes.units[view.spikes])
         centres = np.array([view.scores[view.units == unit].mean(axis=0) for unit in range(3)])
         nearest = np.linalg.norm(view.scores[:, None] - centres, axis=2).argmin(axis=1)

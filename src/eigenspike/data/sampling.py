@@ -7,7 +7,8 @@ GOLDEN_FRACTION = (5**0.5 - 1) / 2
 
 def golden_spread(indices: np.ndarray) -> np.ndarray:
     """A number from 0 to 1 for each index. Any run of indices covers that range evenly."""
-    return indices * GOLDEN_FRACTION % 1
+    turns = indices * GOLDEN_FRACTION
+    return turns - np.floor(turns)  # several times faster than % 1
 
 
 def spread_over(indices: np.ndarray, most: int) -> np.ndarray:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from eigenspike.data import InputError
-from eigenspike.data.spans import indices_in
-from eigenspike.sorting.intervals import TICK_S
-from eigenspike.sorting.members import unit_trains
+from eigenspike.postprocessing.trains import unit_trains
+from eigenspike.sorting.intervals import TICK_S, lag_counts
 from eigenspike.sorting.result import Sorting
 
 
@@ -15,21 +14,13 @@ def correlograms(
     """Bin edges in ms and (pair, bin) counts of each second unit's spikes around the first's."""
     trains = _trains(sorting)
     half = round(window_ms / bin_ms)
+    edges_ms = np.arange(-half, half + 1) * bin_ms
     counts = np.zeros((len(pairs), 2 * half), np.int64)
-    reach_s = half * bin_ms / 1e3
     for row, (a, b) in zip(counts, pairs, strict=True):
-        first = np.searchsorted(trains[b], trains[a] - reach_s - TICK_S)
-        within = np.searchsorted(trains[b], trains[a] + reach_s - TICK_S) - first
-        step = max(1, 1_000_000 // max(within.max(initial=0), 1))  # bounds the pairs held at once
-        for start in range(0, len(first), step):
-            part = slice(start, start + step)
-            others = indices_in(first[part], within[part])
-            lags_s = trains[b][others] - np.repeat(trains[a][part], within[part])
-            bins = ((lags_s + reach_s + TICK_S) * (1e3 / bin_ms)).astype(int)
-            row += np.bincount(bins.clip(0, len(row) - 1), minlength=len(row))
+        row += lag_counts(trains[a], trains[b], edges_ms / 1e3 - TICK_S)
         if a == b:
             row[half] -= len(trains[a])
-    return np.arange(-half, half + 1) * bin_ms, counts
+    return edges_ms, counts
 
 
 def interval_histograms(sorting: Sorting) -> tuple[np.ndarray, np.ndarray]:

@@ -12,11 +12,13 @@ from eigenspike.compute import serial_blas
 from eigenspike.data.sampling import spread_over
 from eigenspike.pca import principal_axes
 from eigenspike.postprocessing.caching import once_per_sorting
+from eigenspike.postprocessing.trains import unit_members
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.result import Sorting
 
 NEIGHBOURS = 3
 MOST_FEATURES = 40
+_SAMPLED_SPIKES = 200
 WELL_ISOLATED = 4.0  # d' at which two equal Gaussian clusters trade 2% of their spikes
 HALVED = 2 * (2 / (np.pi - 2)) ** 0.5  # d' between the halves of one Gaussian cluster
 
@@ -45,9 +47,9 @@ class ScoreView:
     scores: np.ndarray  # (spike, 3) in standard deviations of the noise
 
 
-def local_views(sorting: Sorting, spikes_per_unit: int = 200) -> list[ScoreView]:
+def local_views(sorting: Sorting, spikes_per_unit: int) -> list[ScoreView]:
     """One view a unit, on the channels that it shares with its nearest neighbours."""
-    samples = home_scores(sorting, spikes_per_unit)
+    samples = _home_scores(sorting, spikes_per_unit)
     with serial_blas():
         return [
             _view(sorting, [sample, *(samples[other] for other in others)])
@@ -108,10 +110,15 @@ def d_prime(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.sqrt(max(squared - width * (1 / len(a) + 1 / len(b)), 0.0)))
 
 
-def home_scores(sorting: Sorting, most: int = 200) -> list[SiteScores]:
+@once_per_sorting
+def home_scores(sorting: Sorting) -> list[SiteScores]:
     """A sample of each unit's spikes, from its commonest site."""
+    return _home_scores(sorting, _SAMPLED_SPIKES)
+
+
+def _home_scores(sorting: Sorting, most: int) -> list[SiteScores]:
     samples = []
-    for members in members_of(sorting.spikes.units, sorting.id_count):
+    for members in unit_members(sorting):
         sites = sorting.spikes.sites[members]
         home = np.bincount(sites, minlength=1).argmax()
         samples.append(_site_scores(sorting, spread_over(members[sites == home], most), home))
@@ -120,7 +127,7 @@ def home_scores(sorting: Sorting, most: int = 200) -> list[SiteScores]:
 
 def _site_scores(sorting: Sorting, spikes: np.ndarray, site: np.integer) -> SiteScores:
     channels = sorting.features.channels[site]
-    scores = sorting.spikes.scores[spikes][:, channels >= 0].astype(np.float32)
+    scores = sorting.spikes.scores.take(spikes, axis=0).astype(np.float32)[:, channels >= 0]
     return SiteScores(spikes, channels[channels >= 0], scores)
 
 

@@ -11,8 +11,8 @@ from eigenspike.postprocessing.curation import review
 from eigenspike.postprocessing.dead_time import dead_times_ms, triggered_events
 from eigenspike.postprocessing.isolation import WELL_ISOLATED, home_scores, isolations
 from eigenspike.postprocessing.labels import Cause, UnitQuality
+from eigenspike.postprocessing.trains import unit_members
 from eigenspike.sorting.intervals import FEWEST_EXPECTED, REFRACTORY_MS, TICK_S, refractory_pairs
-from eigenspike.sorting.members import members_of
 from eigenspike.sorting.result import Sorting
 
 BLANK = float("nan")
@@ -29,7 +29,7 @@ class _QualityMeter:
 
     def __init__(self, sorting: Sorting) -> None:
         self.sorting, times_s = sorting, sorting.spikes.times_s
-        self.members = members_of(sorting.spikes.units, sorting.id_count)
+        self.members = unit_members(sorting)
         if times_s is not None:
             self.members = [own[np.argsort(times_s[own], kind="stable")] for own in self.members]
         self.scores, self.isolations = home_scores(sorting), isolations(sorting)

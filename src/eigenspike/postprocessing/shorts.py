@@ -1,10 +1,10 @@
 """Wires that touch, and so record the same spikes."""
 
 from collections import defaultdict
-from itertools import combinations
 
 import numpy as np
 
+from eigenspike.postprocessing.caching import once_per_sorting
 from eigenspike.sorting.result import Sorting
 
 _SAME = 0.05  # mean waveforms that differ by less than this share of their size
@@ -12,6 +12,7 @@ _SHARED_NOISE = 0.8  # a correlation; the amplifiers' own noise keeps it below o
 _MANY_UNITS = 4  # fewer might all lie midway between two wires of a tetrode
 
 
+@once_per_sorting
 def shorted_channels(sorting: Sorting) -> list[tuple[int, int]]:
     """Pairs on which units look the same, and that share their noise or have many such units."""
     shapes, noise = sorting.shapes, sorting.channels.noise
@@ -19,13 +20,15 @@ def shorted_channels(sorting: Sorting) -> list[tuple[int, int]]:
     for unit in sorting.unit_ids:
         spikes = shapes.examples[unit][np.isfinite(shapes.examples[unit, :, 0, 0])]
         channels, means = shapes.channels[unit][shapes.channels[unit] >= 0], shapes.means[unit]
-        wholly_seen = len(channels) <= spikes.shape[1]
-        for a, b in combinations(range(min(len(channels), spikes.shape[1])), 2):
-            if len(spikes) > 1:
-                scatter = (spikes[:, a] - spikes[:, b]).var(axis=0, ddof=1).mean()
-                difference = np.mean((means[a] - means[b]) ** 2) - scatter / len(spikes)
-                low, high = sorted(channels[[a, b]].tolist())
-                rows[low, high].append((difference, np.mean(means[a] ** 2), scatter, wholly_seen))
+        if len(spikes) < 2:
+            continue
+        a, b = np.triu_indices(min(len(channels), spikes.shape[1]), 1)
+        scatters = (spikes[:, a] - spikes[:, b]).var(axis=0, ddof=1).mean(axis=1)
+        differences = np.mean((means[a] - means[b]) ** 2, axis=1) - scatters / len(spikes)
+        sizes, wholly_seen = np.mean(means[a] ** 2, axis=1), len(channels) <= spikes.shape[1]
+        pairs = np.sort([channels[a], channels[b]], axis=0).T.tolist()
+        for (low, high), *row in zip(pairs, differences, sizes, scatters, strict=True):
+            rows[low, high].append((*row, wholly_seen))
 
     def is_shorted(a: int, b: int) -> bool:
         differences, sizes, scatters, seen = np.transpose(rows[a, b])

@@ -1,1 +1,1 @@
-"""Sorting with a fitted model: a live stream and a circuit."""
+"""Sorting a live stream with a fitted model."""

@@ -57,9 +57,9 @@ def piped(pipe: BufferedIOBase, dtype: np.dtype, channels: int) -> Iterator[np.n
     frame_bytes, waiting = channels * dtype.itemsize, b""
     while chunk := pipe.read1(_READ_BYTES):
         waiting += chunk
-        aligner = len(waiting) // frame_bytes
-        yield np.frombuffer(waiting, dtype, aligner * channels).reshape(aligner, channels)
-        waiting = waiting[aligner * frame_bytes :]
+        frames = len(waiting) // frame_bytes
+        yield np.frombuffer(waiting, dtype, frames * channels).reshape(frames, channels)
+        waiting = waiting[frames * frame_bytes :]
     if waiting:
         raise InputError(
             f"The input ended {len(waiting)} bytes into a sample of {channels} channels of "

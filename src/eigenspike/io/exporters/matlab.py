@@ -12,7 +12,7 @@ from eigenspike.data import InputFile
 from eigenspike.data.columns import Columns
 from eigenspike.io.exporters.burst_content import DescribedAnalysis
 from eigenspike.io.exporters.unit_properties import unit_columns
-from eigenspike.sorting.members import unit_trains
+from eigenspike.postprocessing.trains import unit_trains
 from eigenspike.sorting.result import Sorting
 
 

@@ -19,7 +19,7 @@ from eigenspike.io.exporters.burst_content import DescribedAnalysis
 from eigenspike.io.exporters.nwb_metadata import Metadata
 from eigenspike.io.exporters.unit_properties import required_times_s, unit_columns
 from eigenspike.network.columns import METRICS
-from eigenspike.sorting.members import unit_trains
+from eigenspike.postprocessing.trains import unit_trains
 from eigenspike.sorting.result import Channels, Sorting
 from eigenspike.wording import software
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.postprocessing.curation.scores import home_channels, scores_on
-from eigenspike.sorting.members import members_of
+from eigenspike.postprocessing.trains import unit_members
 from eigenspike.sorting.result import Sorting
 
 TIME, AMPLITUDE = "time", "amplitude"
@@ -42,7 +42,7 @@ class Coordinates:
 
     def __init__(self, sorting: Sorting) -> None:
         self.sorting, self.places = sorting, spike_places(sorting)
-        self.members = members_of(sorting.spikes.units, sorting.id_count)
+        self.members = unit_members(sorting)
 
     def channels(self, unit: int) -> np.ndarray:
         return home_channels(self.sorting, self.members[unit])

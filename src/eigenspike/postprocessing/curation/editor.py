@@ -10,8 +10,8 @@ from eigenspike.data import InputError
 from eigenspike.postprocessing.curation.carrying import classified, fit_classifier
 from eigenspike.postprocessing.curation.unit_parts import UnitPart, divided, merged, with_units
 from eigenspike.postprocessing.labels import LABELS
+from eigenspike.postprocessing.trains import unit_members
 from eigenspike.sorting.edits import DROP, LABEL, MERGE, SPLIT, Edit, Succession
-from eigenspike.sorting.members import members_of
 from eigenspike.sorting.result import UNASSIGNED, Sorting
 from eigenspike.wording import listed
 
@@ -25,7 +25,7 @@ class Editor:
         self.id_count = sorting.id_count
         self.live = set(sorting.unit_ids.tolist())
         self.labels = dict(enumerate(sorting.manual_labels or ()))
-        self._members = members_of(sorting.spikes.units, sorting.id_count)
+        self._members = unit_members(sorting)
         self._new: dict[int, UnitPart] = {}
 
     def unit(self, unit: int) -> UnitPart:

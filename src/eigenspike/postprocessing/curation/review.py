@@ -15,8 +15,8 @@ from eigenspike.postprocessing.caching import once_per_sorting
 from eigenspike.postprocessing.curation.scores import as_rows, scores_on, shared_channels
 from eigenspike.postprocessing.dead_time import dead_times_ms
 from eigenspike.postprocessing.isolation import WELL_ISOLATED, isolations
+from eigenspike.postprocessing.trains import unit_members, unit_trains
 from eigenspike.sorting.intervals import FEWEST_EXPECTED, REFRACTORY_MS, refractory_pairs
-from eigenspike.sorting.members import members_of, unit_trains
 from eigenspike.sorting.result import Sorting
 
 ONE_NEURON = ("bursts", "turns", "duplicate", "refractory", "overlap")
@@ -70,7 +70,7 @@ def like_pairs(sorting: Sorting) -> list[UnitPair]:
     """Every pair of like shape, those most likely to be one neuron first."""
     trains, separations = unit_trains(sorting), isolations(sorting)
     dead_ms = dead_times_ms(sorting).clip(max=REFRACTORY_MS)
-    fired = np.isin(np.arange(sorting.id_count), sorting.spikes.units)
+    fired = np.array([len(members) > 0 for members in unit_members(sorting)], bool)
     channels = np.where(fired[:, None], sorting.shapes.channels, -1)
     means = np.nan_to_num(sorting.shapes.means).astype(float) * (channels >= 0)[:, :, None]
     norms = np.linalg.norm(means, axis=(1, 2))
@@ -113,7 +113,7 @@ def divisible_units(sorting: Sorting) -> list[int]:
     """Units whose scores fall in two well-isolated clusters along a leading principal axis."""
     found = []
     with serial_blas():
-        for unit, members in enumerate(members_of(sorting.spikes.units, sorting.id_count)):
+        for unit, members in enumerate(unit_members(sorting)):
             spikes = spread_over(members, _SAMPLED_SPIKES)
             if len(spikes) >= _SAMPLED_SPIKES // 5:
                 rows = as_rows(scores_on(sorting, spikes, shared_channels(sorting, spikes)))

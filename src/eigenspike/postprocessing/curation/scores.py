@@ -15,18 +15,24 @@ def home_channels(sorting: Sorting, spikes: np.ndarray) -> np.ndarray:
 def shared_channels(sorting: Sorting, spikes: np.ndarray) -> np.ndarray:
     """Those of the home channels on which nearly all the spikes have scores; else all of them."""
     home, table = home_channels(sorting, spikes), sorting.features.channels
-    counts = np.bincount(sorting.spikes.sites[spikes], minlength=len(table))
-    shared = counts @ (table[:, :, None] == home).any(axis=1) >= 0.99 * len(spikes)
+    counts = np.bincount(sorting.spikes.sites[spikes])
+    sites = np.flatnonzero(counts)
+    shared = counts[sites] @ (table[sites, :, None] == home).any(axis=1) >= 0.99 * len(spikes)
     return home[shared] if shared.any() else home
 
 
 def scores_on(sorting: Sorting, spikes: np.ndarray, channels: np.ndarray) -> np.ndarray:
     """(spike, channel, component). Where a spike's site lacks a channel, the others' mean."""
-    sites, site_of = np.unique(sorting.spikes.sites[spikes], return_inverse=True)
-    matches = sorting.features.channels[sites, None, :] == channels[:, None]
+    stored, sites = sorting.spikes.scores, sorting.spikes.sites[spikes]
+    present = np.bincount(sites) > 0
+    site_of = (present.cumsum() - 1)[sites]
+    matches = sorting.features.channels[np.flatnonzero(present), None, :] == channels[:, None]
+    rows = spikes[:, None] * stored.shape[1] + matches.argmax(axis=2)[site_of]
+    scores = stored.reshape(-1, stored.shape[2]).take(rows, axis=0).astype(np.float32)
     known = matches.any(axis=2)[site_of, :, None]
-    scores = sorting.spikes.scores[spikes[:, None], matches.argmax(axis=2)[site_of]] * known
-    mean = scores.sum(axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
+    if known.all():
+        return scores
+    mean = (scores * known).sum(axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
     return np.where(known, scores, mean.astype(np.float32))
 
 

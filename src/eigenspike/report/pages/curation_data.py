@@ -41,7 +41,10 @@ class Budget:
 
     def chosen(self, spikes: np.ndarray, places: np.ndarray, unit_count: int) -> np.ndarray:
         count = np.clip(self.page // unit_count, self.fewest, self.most)
-        turns = golden_spread(places[spikes] // self.stretch_s)
+        turns = golden_spread(np.floor(places[spikes] / self.stretch_s))
+        if len(spikes) > count:
+            early = turns <= np.partition(turns, count)[count]
+            spikes, turns = spikes[early], turns[early]
         taken = spikes[np.argsort(turns, kind="stable")[:count]]
         return taken[np.argsort(places[taken], kind="stable")]
 

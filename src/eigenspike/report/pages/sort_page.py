@@ -8,6 +8,7 @@ import numpy as np
 from eigenspike.postprocessing.curation.editor import Editor
 from eigenspike.postprocessing.isolation import group_views
 from eigenspike.postprocessing.labels import GOOD
+from eigenspike.postprocessing.trains import unit_trains
 from eigenspike.report.figures.figure import Figure
 from eigenspike.report.figures.sort import recording_figures, sort_figures
 from eigenspike.report.figures.sort.score_figures import group_scores
@@ -175,8 +176,8 @@ def _recording(sorting: Sorting) -> Section:
         )
     if spikes.times_s is not None and sorting.unit_count:
         parts["raster"] = recording_figures.raster(sorting, spikes.times_s)
-        if sorting.observed_s is not None:
-            parts["rates"] = recording_figures.rates(sorting, spikes.times_s, sorting.observed_s)
+    if (trains_s := unit_trains(sorting)) and sorting.unit_count and sorting.observed_s is not None:
+        parts["rates"] = recording_figures.rates(sorting, trains_s, sorting.observed_s)
     parts["noise"] = recording_figures.noise(sorting)
     if notes and notes.drifts:
         parts["drift"] = menu(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenspike.data import InputError, Waveforms
+from eigenspike.preprocessing.noise import MAD_PER_SD
 from eigenspike.sorting.snippets.model import Scaling, WaveformModel
 
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_CHANNELS = 6, 1024, 512
@@ -96,7 +97,7 @@ def fit_scaling(values: np.ndarray, gains: np.ndarray) -> Scaling | None:
     gains = gains[channels]
     baselines = np.array([_baseline(traces) for traces in live.transpose(2, 0, 1)]) * gains
     ends = live[:, [0, 1, -1]] * gains  # a window starts before its spike and ends after it
-    noise = 1.4826 * np.median(np.abs(ends - np.median(ends, axis=0)))
+    noise = np.median(np.abs(ends - np.median(ends, axis=0))) / MAD_PER_SD
     height = np.median((np.ptp(live, axis=1) * np.abs(gains)).max(axis=1))
     return Scaling(channels, baselines, float(max(noise, 0.005 * height)))
 

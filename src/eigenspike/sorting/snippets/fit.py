@@ -126,7 +126,7 @@ def _distinct(spikes: np.ndarray) -> np.ndarray:
 def _join_shifted_copies(
     aligned: np.ndarray, phases: np.ndarray, projection: np.ndarray, clusters: list[np.ndarray]
 ) -> list[Unit]:
-    """GroupSpikes the clusters that are one cluster once their means are brought level.
+    """Join the clusters that are one cluster once their means are brought level.
 
     A spike with two peaks, or a flat one, is caught now at one point and now at another. And one
     too sharp for its sampling rate changes a little with the phase at which it was sampled.

@@ -44,9 +44,7 @@ class WaveformGroupModel:
     projection: np.ndarray  # (channel × sample, feature)
     mixture: StudentMixture
     units: np.ndarray  # (cluster,) unit ids, several clusters to one; UNASSIGNED for retriggers
-    lags: (
-        np.ndarray
-    )  # (cluster,) samples by which it trails the cluster that it is a shifted copy of
+    lags: np.ndarray  # (cluster,) samples by which it trails its unit's first cluster
     overlaps: OverlapTemplates
     unassigned_share: float
 

@@ -55,18 +55,16 @@ def raster(sorting: Sorting, times_s: np.ndarray) -> Figure:
     return Figure("Spikes of each unit", caption, data, layout, "half", _height_px(count))
 
 
-def rates(sorting: Sorting, times_s: np.ndarray, observed_s: np.ndarray) -> Figure | None:
-    count, units = sorting.unit_count, sorting.spikes.units
-    assigned = units != UNASSIGNED
+def rates(sorting: Sorting, trains_s: list[np.ndarray], observed_s: np.ndarray) -> Figure | None:
+    count = sorting.unit_count
     if not np.diff(observed_s).sum() > 0:
         return None
-    bins = int(np.clip(assigned.sum() / count / 25, 8, 80))
+    bins = int(np.clip(sum(map(len, trains_s)) / count / 25, 8, 80))
     edges_s = np.linspace(observed_s.min(), observed_s.max(), bins + 1)
     so_far_s = np.repeat([0, *np.diff(observed_s).cumsum()], 2)[1:-1]
     seen_s = np.diff(np.interp(edges_s, observed_s.ravel(), so_far_s))
-    columns = np.searchsorted(edges_s[1:-1], times_s[assigned], side="right")
-    rows = sorting.unit_ids.searchsorted(units[assigned])
-    counts = np.bincount(rows * bins + columns, minlength=count * bins).reshape(-1, bins)
+    limits_s = np.r_[-np.inf, edges_s[1:-1], np.inf]
+    counts = np.diff([trains_s[unit].searchsorted(limits_s) for unit in sorting.unit_ids])
     expected = counts.sum(axis=1, keepdims=True) * seen_s / seen_s.sum()
     ratios = counts / np.where(expected > 0, expected, np.nan)
     heat = {"type": "heatmap", "x": edges_s, "z": coarse(ratios), "zmin": 0, "zmax": 2}

@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenspike.postprocessing.correlograms import correlograms, interval_histograms
 from eigenspike.postprocessing.isolation import local_views
+from eigenspike.postprocessing.trains import unit_members
 from eigenspike.report.figures import style
 from eigenspike.report.figures.figure import (
     Figure,
@@ -27,7 +28,6 @@ from eigenspike.report.figures.sort.channel_labels import channel_labels
 from eigenspike.report.figures.sort.score_figures import score_scatter
 from eigenspike.report.figures.sort.unit_colours import told_apart, unit_colours, unit_name
 from eigenspike.sorting.intervals import REFRACTORY_MS
-from eigenspike.sorting.members import members_of
 from eigenspike.sorting.result import Sorting
 from eigenspike.wording import counted, share_drawn
 
@@ -72,10 +72,14 @@ class UnitFigures:
 
     def __init__(self, sorting: Sorting, points: int) -> None:
         self.sorting, self.points = sorting, points
-        self.members = members_of(sorting.spikes.units, sorting.id_count)
+        self.members = unit_members(sorting)
         self.colours, self.labels = unit_colours(sorting), channel_labels(sorting.channels)
         self.means = coarse(sorting.shapes.means)
         self.views = local_views(sorting, points // 4)
+        self.neighbours = [
+            [other for other in dict.fromkeys(view.units.tolist()) if other != unit]
+            for unit, view in enumerate(self.views)
+        ]
         self.window, _ = window_axis(sorting, sorting.shapes.means.shape[2])
         positions = sorting.channels.positions_um
         self.pitch_um = np.nan if positions is None else pitch(positions)
@@ -83,7 +87,7 @@ class UnitFigures:
             units = sorting.unit_ids.tolist()
             own = self._count_lags([(a, a) for a in units], 30, 0.5)
             sparse = [pair for pair, (_, counts) in own.items() if counts.sum() < _SPARSE_PAIRS]
-            pairs = [(a, b) for a in units for b in self.neighbours(a)]
+            pairs = [(a, b) for a in units for b in self.neighbours[a]]
             self.lags = own | self._count_lags(sparse, 150, 1.5) | self._count_lags(pairs, 30, 1)
             self.interval_edges_ms, self.intervals = interval_histograms(sorting)
 
@@ -94,11 +98,8 @@ class UnitFigures:
         centres_ms = (edges_ms[1:] + edges_ms[:-1]) / 2
         return {pair: (centres_ms, row) for pair, row in zip(pairs, counts, strict=True)}
 
-    def neighbours(self, unit: int) -> list[int]:
-        return [other for other in dict.fromkeys(self.views[unit].units.tolist()) if other != unit]
-
     def _colours(self, unit: int) -> dict[int, str]:
-        return told_apart([unit, *self.neighbours(unit)], self.colours)
+        return told_apart([unit, *self.neighbours[unit]], self.colours)
 
     def of(self, unit: int) -> dict[str, Figure | None]:
         timed = self.sorting.spikes.times_s is not None
@@ -153,7 +154,7 @@ class UnitFigures:
         return Figure("Waveforms", caption, data, layout)
 
     def _neighbours(self, unit: int) -> Figure | None:
-        others, channels = self.neighbours(unit), self._main_channels(unit)
+        others, channels = self.neighbours[unit], self._main_channels(unit)
         if not others:
             return None
         data = []
@@ -194,7 +195,7 @@ class UnitFigures:
         return Figure("Autocorrelogram", caption, [self._lags(unit, unit)], layout, height_px=200)
 
     def _cross_correlograms(self, unit: int) -> Figure | None:
-        others = self.neighbours(unit)
+        others = self.neighbours[unit]
         if not others:
             return None
         data = [self._lags(unit, other, **on_panel(n)) for n, other in enumerate(others)]
