@@ -160,6 +160,15 @@ def test_each_compound_gets_an_ec50_or_the_reason_why_not(findings):
     assert figure.data[1]["x"][[0, -1]] == pytest.approx([0.1, 30])
 
 
+@pytest.mark.parametrize(("way", "outcome"), [(1, "rises, then falls"), (-1, "falls, then rises")])
+def test_a_response_that_turns_back_gets_no_ec50(findings, way, outcome):
+    doses = np.repeat(DOSES, 4)
+    rates = np.random.default_rng(0).normal(4, 0.2, 32) + way * 2 * np.isin(doses, [1, 3])
+    found = findings(plates(1, 32) | {"dose": doses.astype(str), RATE: rates})
+    [curve] = found.dose_response.curves.itertuples()
+    assert curve.outcome == outcome and curve.q_value < 0.01 and np.isnan(curve.ec50)
+
+
 def test_doses_given_to_whole_plates_are_tested_among_plates(findings):
     doses = np.repeat(DOSES, 6)
     curves = findings(plates(8, 6) | {"dose": doses.astype(str), RATE: doses}).dose_response.curves

@@ -15,6 +15,7 @@ class Design:
 
     factors: "pd.DataFrame"  # ordered categories of text; "" where nothing is said
     groupings: tuple[str, ...]  # the factors that divide the rows into a few groups
+    conditions: tuple[str, ...]  # the treatments, doses and factors like genotype; no replicates
     time_columns: tuple[str, ...]  # the factors that are ages or times, and vary
     times: "pd.Categorical"  # (row,) those together, in order; all "" where there is one time
     time_values: np.ndarray | None  # (time,) where the times are numbers of one unit
@@ -44,6 +45,7 @@ class Comparisons:
     control: str
     overall: "pd.DataFrame"  # comparisons.csv
     by_time: "pd.DataFrame"  # comparisons_by_time.csv; empty where there is one time
+    by_factor: "pd.DataFrame"  # comparisons_by_factor.csv; empty where no other factor is crossed
 
 
 def occupancy(doses: np.ndarray, ec50: np.ndarray | float, slope: np.ndarray | float) -> np.ndarray:
@@ -56,7 +58,8 @@ class DoseResponse:
     """Each compound's curves, and the points that they were fitted to."""
 
     curves: "pd.DataFrame"  # dose_response.csv
-    points: dict[tuple[str, str], "pd.DataFrame"]  # by compound and time: `dose`, `row`, metrics
+    # By a curve's `compound`, `age` and `among`: each point's `dose`, `row` and metrics.
+    points: dict[tuple[str, str, str], "pd.DataFrame"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,22 +11,30 @@ from eigenspike.data import InputError
 from eigenspike.data.study import Design
 from eigenspike.io.tables.sheet import role
 from eigenspike.study import labels
+from eigenspike.study.doses import column_for, doses_of, unambiguous
 from eigenspike.study.linking import plates_of
 from eigenspike.wording import listed
 
 VEHICLE = "vehicle"
 _MOST_GROUPS = 24  # more could not be told apart in a figure
 _NOT_GROUPINGS = ("age", "time", "dose_unit", "exclude", "include")
+# Headings that tell repeats of one experiment apart, and so are no reason for a curve each.
+_REPLICATES = re.compile(
+    r"\b(rep(licate|eat)?s?|row|col(umn)?|position|run|experiment(er)?|operator|date"
+    r"|notes?|comments?|remarks?|qc)\b"
+)
 _CLOCK_OR_DATE = r"\d:\d\d|\d[-/.]\d+[-/.]\d"
 
 
 def design_of(rows: pd.DataFrame, order: Mapping[str, Sequence[str]]) -> Design:
     """`rows` has `recording`, `well`, and as text the factors, whose labels `order` lists."""
     text = rows[list(order)].copy()
-    doses = _doses(text)
-    if treatment := _column(text, "treatment"):
+    doses = doses_of(text)
+    if treatment := column_for(text, "treatment"):
         dosed = text[treatment].isin(doses["compound"][doses["dose"] > 0])
         text[treatment] = text[treatment].mask(dosed & (doses["dose"] == 0), VEHICLE)
+    if dose := column_for(text, "dose"):
+        text[dose] = unambiguous(text[dose], doses)
     factors = pd.DataFrame(
         {name: _in_order(text[name], order[name]) for name in text}, index=rows.index
     )
@@ -44,6 +52,7 @@ def design_of(rows: pd.DataFrame, order: Mapping[str, Sequence[str]]) -> Design:
     return Design(
         factors=factors,
         groupings=groupings,
+        conditions=_conditions(factors, groupings),
         time_columns=time_columns,
         times=times,
         time_values=_on_a_scale([time for time in times.categories if time]),
@@ -123,12 +132,6 @@ def _in_order(column: pd.Series, given: Sequence[str]) -> pd.Categorical:
     return pd.Categorical(column, levels, ordered=True)
 
 
-def _column(text: pd.DataFrame, kind: str) -> str | None:
-    """The first column in this role that varies, or else that is filled."""
-    filled = [name for name in text if role(name) == kind and (text[name] != "").any()]
-    return min(filled, key=lambda name: text[name].nunique() == 1, default=None)
-
-
 def _distinct(factors: pd.DataFrame, columns: Sequence[str]) -> tuple[str, ...]:
     """Without the columns that say nothing new, as `age` beside `DIV` does."""
     kept: list[str] = []
@@ -160,38 +163,11 @@ def _groupings(factors: pd.DataFrame, time_columns: Sequence[str]) -> tuple[str,
     return _distinct(factors, sorted(few, key=lambda n: {"treatment": 0, "": 1}.get(role(n), 2)))
 
 
-def _units_column(text: pd.DataFrame, dose: str) -> str | None:
-    """Where the sheet and the files each have doses, a column of units follows its own."""
-    columns = [name for name in text if role(name) in ("dose", "dose_unit")]
-    if sum(role(name) == "dose" for name in columns) > 1:
-        columns = columns[columns.index(dose) + 1 :][:1]
-    return _column(text[columns], "dose_unit")
-
-
-def _doses(text: pd.DataFrame) -> pd.DataFrame:
-    """Each compound's doses in one unit: its commonest."""
-    column, treatment = _column(text, "dose"), _column(text, "treatment")
-    compounds = text[treatment] if treatment else pd.Series(column or "", text.index)
-    doses = pd.DataFrame({"compound": compounds, "dose": np.nan, "unit": ""})
-    if column is None:
-        return doses
-    doses[["dose", "unit"]] = pd.DataFrame(map(labels.quantity, text[column]), text.index)
-    doses.loc[text[column].map(labels.is_control), "dose"] = 0.0
-    in_heading = re.search(r"[(\[](.+)[)\]]|[ _](.+)", column)
-    if in_heading:
-        unit = (in_heading[1] or in_heading[2]).strip("([])")
-        doses["unit"] = doses["unit"].replace("", unit)
-    elif units := _units_column(text, column):
-        doses["unit"] = doses["unit"].mask(doses["unit"] == "", text[units])
-    for compound, given in doses[doses["dose"] > 0].groupby("compound")["unit"]:
-        usual = given.mode()[0]
-        other = given[given.map(labels.folded) != labels.folded(usual)]
-        ratios = other.map(labels.molar).astype(float) / labels.molar(usual)
-        if ratios.isna().any():
-            raise InputError(
-                f"The doses of {compound} are in {usual!r} and {other[ratios.isna()].iloc[0]!r}. "
-                "Give them all in one unit."
-            )
-        doses.loc[other.index, "dose"] *= ratios
-        doses.loc[given.index, "unit"] = usual
-    return doses
+def _conditions(factors: pd.DataFrame, groupings: Sequence[str]) -> tuple[str, ...]:
+    given = [name for name in factors if role(name) in ("treatment", "dose")]
+    own = [
+        name
+        for name in groupings
+        if not role(name) and not _REPLICATES.search(re.sub(r"[\W\d_]+", " ", name.lower()))
+    ]
+    return tuple(name for name in (*given, *own) if factors[name].nunique() > 1)

@@ -9,6 +9,7 @@ _CONTROL = re.compile(
     r"\b(control|ctrl?|ctl|vehicle|veh|untreated|dmso|saline|sham|wt|wild[ -]?type)\b|^none$", re.I
 )
 _SOLVENT = re.compile(r"\bin\s.*?\b(dmso|saline|vehicle)\b", re.I)
+_POSITIVE = re.compile(r"\bpos(itive)?\b|\+ve\b", re.I)
 _BASELINE = re.compile(r"base[ -]?line.*|before|pre([ _-]?(drug|dose|treatment))?", re.I)
 _DAYS = {
     "s|secs?|seconds?": 1 / 86_400,
@@ -22,8 +23,10 @@ _MOLAR = {"pm": 1e-12, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "m": 1.0}
 
 
 def is_control(label: str) -> bool:
-    """What a drug is dissolved in, as in '10 µM in DMSO', does not make it a control."""
-    return bool(_CONTROL.search(_SOLVENT.sub("", label.replace("_", " "))))
+    """These are not: '10 µM in DMSO', 'vehicle + TTX' and 'positive control'."""
+    words = _SOLVENT.sub("", label.replace("_", " "))
+    parts = re.split(r"(?<=[\w%]) ?\+ ?(?=\w)", words)
+    return all(map(_CONTROL.search, parts)) and not _POSITIVE.search(words)
 
 
 def is_baseline(label: str) -> bool:

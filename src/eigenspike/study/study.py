@@ -30,6 +30,7 @@ _NEEDS = {
     "electrodes": "a run of this version",
     "comparisons": "`compare`",
     "comparisons_by_time": "`compare`, and several ages or times",
+    "comparisons_by_factor": "`compare`, and another factor with both groups at several levels",
     "dose_response": "a compound at three doses or more",
     "scores": "four wells or more",
     "loadings": "four wells or more",
@@ -104,8 +105,13 @@ class Study:
         return self._table("comparisons_by_time")
 
     @property
+    def comparisons_by_factor(self) -> pd.DataFrame:
+        """The same, `among` the wells at each level of the other factors."""
+        return self._table("comparisons_by_factor")
+
+    @property
     def dose_response(self) -> pd.DataFrame:
-        """A row a metric, compound and age: the EC50 in `dose_unit`, or why there is none."""
+        """A row a metric and dose series: the EC50 in `dose_unit`, or why there is none."""
         return self._table("dose_response")
 
     @property
@@ -191,7 +197,9 @@ def _answers(findings: Findings) -> dict[str, pd.DataFrame]:
     """The tables of findings that this study has."""
     tables = {"persistence": findings.persistence}
     if compared := findings.comparisons:
-        tables |= {"comparisons": compared.overall, "comparisons_by_time": compared.by_time}
+        tables["comparisons"] = compared.overall
+        tables["comparisons_by_time"] = compared.by_time
+        tables["comparisons_by_factor"] = compared.by_factor
     if findings.dose_response:
         tables["dose_response"] = findings.dose_response.curves
     if found := findings.components:

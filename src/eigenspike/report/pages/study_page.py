@@ -113,6 +113,7 @@ def _comparisons(compared: Comparisons | None) -> Section:
         "comparisons": _menu(drawn),
         "overall": study_tables.comparisons(compared.overall, f"Against {compared.control}"),
         "by_time": study_tables.comparisons(compared.by_time, "At each time"),
+        "by_factor": study_tables.comparisons(compared.by_factor, "At each level of other factors"),
     }
     text = (
         "A metric that needs spikes or bursts is missing where a treatment stopped them: see how "
@@ -181,13 +182,15 @@ def _measures(points: Points, labels: Mapping[str, str]) -> dict[str, Choice | N
 
 
 def _percents(points: Points, table: "pd.DataFrame") -> dict[str, "pd.DataFrame"]:
-    """Of the controls at the same time, on the same plate if it has any; and of own baselines."""
+    """Of like controls at the same time, on the same plate if it has any; and of own baselines."""
     design, wholes = points.design, {}
     if design.control.any() and not design.control.all():
         controls = table[design.control].reindex(table.index)
-        on_plate = controls.groupby([design.plates, design.times.codes]).transform("mean")
+        others = (design.factors[name].cat.codes for name in design.conditions)
+        alike = [design.times.codes, *(c for c in others if c.isin(c[design.control]).all())]
+        on_plate = controls.groupby([design.plates, *alike]).transform("mean")
         mixed = set(design.plates[design.control]) & set(design.plates[~design.control])
-        anywhere = controls.groupby(design.times.codes).transform("mean")
+        anywhere = controls.groupby(alike).transform("mean")
         wholes["control"] = on_plate.fillna(anywhere) if mixed else anywhere
     if design.baseline.any():
         wholes["baseline"] = design.at_baseline(table)

@@ -27,6 +27,7 @@ def comparisons(table: "pd.DataFrame", title: str) -> Listing | None:
         Column("Metric", rows["metric"].map(MEASURES).tolist()),
         Column("Level", study_words.level_names(rows).tolist()),
         *([Column("Time", rows["time"].tolist())] if rows["time"].nunique() > 1 else []),
+        *([Column("Among", rows["among"].tolist())] if "among" in rows else []),
         *_numbers(rows, {"control_mean": "Control", "estimate": "Difference"}),
         *_numbers(rows, {"low": "95% from", "high": "to", "p_value": "p", "q_value": "q"}),
         Column("Wells", wells.tolist(), "With this metric, in the level and in the control"),
@@ -43,6 +44,7 @@ def curves(table: "pd.DataFrame") -> Listing | None:
     columns = [
         Column("Compound", rows["compound"].tolist()),
         *([Column("Time", rows["age"].tolist())] if table["age"].nunique() > 1 else []),
+        *([Column("Among", rows["among"].tolist())] if table["among"].any() else []),
         Column("Metric", rows["metric"].map(MEASURES).tolist()),
         *_numbers(rows, {"ec50": "EC50", "hill_slope": "Hill slope", "q_value": "q", "units": "n"}),
         Column("Outcome", list(map(study_words.outcome, rows.itertuples()))),

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from eigenspike.data.study import Comparisons, DoseResponse, Findings
-from eigenspike.report.text.study_words import is_silent, too_few, unit_noun
+from eigenspike.report.text.study_words import exclusions, is_silent, too_few, unit_noun
 from eigenspike.wording import counted, listed, software
 
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ def methods(findings: Findings) -> str:
             "zero. A metric that needs spikes or bursts rests on the wells that had them."
         )
     if len(findings.excluded):
-        reasons = [f"{n:,} ({reason})" for reason, n in findings.excluded.value_counts().items()]
-        sentences.append(f"Excluded from the recorded wells were {listed(reasons)}.")
+        sentences.append(f"Excluded from the recorded wells were {exclusions(findings)}.")
     if findings.comparisons:
         sentences += _comparisons(findings.comparisons)
     if findings.dose_response:
@@ -80,6 +79,13 @@ def _comparisons(compared: Comparisons) -> list[str]:
             "Each unit's values were averaged over the times at which both groups were recorded, "
             "after removing each time's mean. Tests at single times were adjusted apart."
         )
+    if "dose" in made:
+        sentences.append("Each dose of a compound was a level of its own.")
+    if len(compared.by_factor):
+        sentences.append(
+            "Groups were compared only at the levels of other factors that held both, after "
+            "removing each level's mean. Tests at single levels were adjusted apart."
+        )
     return sentences
 
 
@@ -89,12 +95,19 @@ def _dose_response(found: DoseResponse) -> list[str]:
     scale = (
         " as a percentage of each well's baseline" if curves["percent_of_baseline"].any() else ""
     )
+    each = (
+        "compound, time and level of other factors"
+        if curves["among"].any()
+        else "compound and time"
+    )
     return [
-        f"For each compound and time, a trend with dose was sought in each metric{scale}, by the "
+        f"For each {each}, a trend with dose was sought in each metric{scale}, by the "
         f"best fit among Hill curves against 1,999 permutations of the doses among {units}, with "
         "the controls of the same plates at dose zero. The mean firing rate was the primary "
         "endpoint; p values were adjusted over the other metrics (Benjamini and Hochberg).",
         "Where q < 0.05, a four-parameter Hill curve (slope 0.5 to 8) was fitted by weighted least "
         "squares, with variance a power of the mean and each plate scaled to the mean plate.",
+        "No curve was fitted where a middle dose differed in one direction from both the lowest "
+        "and the highest (Welch's tests, Bonferroni-adjusted), which counted as a trend too.",
         "The EC50 is given where it lay within the tested doses, with its 95% profile interval.",
     ]

@@ -61,8 +61,7 @@ def attention(findings: Findings) -> list[str]:
             "zero, and are drawn as crosses."
         )
     if len(findings.excluded):
-        reasons = [f"{n:,} ({reason})" for reason, n in findings.excluded.value_counts().items()]
-        notes.append(f"Wells excluded from every figure and test: {listed(reasons)}.")
+        notes.append(f"Wells excluded from every figure and test: {exclusions(findings)}.")
     if compared := findings.comparisons:
         if not design.linked and len(compared.by_time):
             notes.append(
@@ -77,16 +76,25 @@ def attention(findings: Findings) -> list[str]:
     return notes
 
 
+def exclusions(findings: Findings) -> str:
+    return listed([f"{n:,} ({reason})" for reason, n in findings.excluded.value_counts().items()])
+
+
 def is_silent(wells: "pd.DataFrame") -> np.ndarray:
     return (wells["spikes"] == 0).to_numpy() if "spikes" in wells else np.zeros(len(wells), bool)
 
 
 def what_changed(compared: Comparisons) -> str:
     changed, unchanged, untested, limited = [], [], [], []
+    in_strata = compared.by_factor[compared.by_factor["q_value"] < FALSE_DISCOVERY_RATE]
     for level, rows in compared.overall.groupby(level_names(compared.overall), sort=False):
         found = rows[rows["q_value"] < FALSE_DISCOVERY_RATE]
         if len(found):
             changed.append(f"{level}: {_change(found)}")
+        elif len(found := in_strata[level_names(in_strata) == level]):
+            changed += [
+                f"{level} in {among}: {_change(own)}" for among, own in found.groupby("among")
+            ]
         elif rows["p_value"].isna().all():
             untested.append((level, rows))
         elif rows["least_p"].min() >= FALSE_DISCOVERY_RATE:
@@ -109,8 +117,12 @@ def what_changed(compared: Comparisons) -> str:
     return " ".join(sentences)
 
 
-def level_names(table: "pd.DataFrame") -> "pd.Series":
-    return table["compound"] + " " + table["level"] if "compound" in table else table["level"]
+def level_names(table: "pd.DataFrame") -> np.ndarray:
+    """Such as 'TTX 0.1 µM'."""
+    parts = table.reindex(columns=["compound", "level", "dose", "dose_unit"])
+    parts["dose"] = parts["dose"].map("{:g}".format, na_action="ignore")
+    words = parts.astype(object).fillna("").to_numpy()
+    return np.array([" ".join(filter(None, row)) for row in words], object)
 
 
 def too_few(row: Any) -> str:
@@ -153,7 +165,9 @@ def metric_name(metric: str) -> str:
 def potencies(found: DoseResponse) -> str:
     """The firing rate's EC50s, each at its compound's last time."""
     curves = found.curves
-    main = curves[curves["metric"] == FIRING_RATE].drop_duplicates("compound", keep="last")
+    main = curves[curves["metric"] == FIRING_RATE].drop_duplicates(
+        ["compound", "among"], keep="last"
+    )
     trends = main[main["q_value"] < FALSE_DISCOVERY_RATE]
     count = counted(curves["compound"].nunique(), "compound")
     if main["p_value"].isna().all():
@@ -161,7 +175,9 @@ def potencies(found: DoseResponse) -> str:
     if not len(trends):
         return f"The firing rate showed no trend with dose ({count})."
     named = [
-        f"{row.compound} ({outcome(row).partition(', 95%')[0]})" for row in trends.itertuples()
+        " in ".join(filter(None, [row.compound, row.among]))
+        + f" ({outcome(row).partition(', 95%')[0]})"
+        for row in trends.itertuples()
     ]
     when = " at the last time" if curves["age"].nunique() > 1 else ""
     return (

@@ -38,8 +38,8 @@ def assignment_of(design: Design, rows: np.ndarray, given: np.ndarray) -> Assign
     """`given` is what each of these rows received.
 
     The unit is the largest thing that received one treatment throughout. Units are compared
-    within the smallest thing that holds them whole, and within any other factor that every one of
-    them shares with a unit that was treated otherwise.
+    within the smallest thing that holds them whole, and within the design's other conditions. A
+    factor such as the operator makes blocks too, if that leaves no unit without a counterpart.
     """
     factors = design.factors.iloc[rows]
     plates, wells = design.plates[rows], design.wells[rows]
@@ -55,18 +55,16 @@ def assignment_of(design: Design, rows: np.ndarray, given: np.ndarray) -> Assign
     holders = [name for name in nests if name not in whole and _fixes(units, nests[name])]
     within = sorted(holders, key=lambda name: -_count(nests[name]))[:1]
     blocks = _numbered(nests[within[0]] if within else np.zeros(len(rows)))
-    for name in design.groupings:
+    for name in dict.fromkeys([*design.conditions, *(n for n in design.groupings if not role(n))]):
         codes = factors[name].cat.codes.to_numpy()
         finer = _numbered(blocks, codes)
+        if _count(finer) == _count(blocks) or not _fixes(units, codes):
+            continue
         # A balanced factor cannot bias the test, and few units need all their arrangements.
         if _count(units) < _FEW_UNITS and np.allclose(_means(finer, given), _means(blocks, given)):
             continue
-        if (
-            not role(name)
-            and _fixes(units, codes)
-            and _count(finer) > _count(blocks)
-            and (_mixed(finer, given) == _mixed(blocks, given)).all()
-        ):
+        mixed = _mixed(finer, given)
+        if mixed.any() if name in design.conditions else (mixed == _mixed(blocks, given)).all():
             blocks, within = finer, [*within, name]
     return Assignment(unit, tuple(within), units, blocks[np.unique(units, return_index=True)[1]])
 

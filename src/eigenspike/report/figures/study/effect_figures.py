@@ -62,17 +62,19 @@ def effects(rows: "pd.DataFrame", level: str, control: str) -> Figure | None:
 
 
 def dose_curves(
-    points: Points, curves: list[Any], fitted: Mapping[tuple[str, str], "pd.DataFrame"]
+    points: Points, curves: list[Any], fitted: Mapping[tuple[str, str, str], "pd.DataFrame"]
 ) -> Figure:
-    """The rows of dose_response.csv for one compound and metric: a colour for each time."""
+    """The rows of dose_response.csv for one compound and metric: a colour for each series."""
     first = curves[0]
-    doses = np.unique(np.concatenate([fitted[c.compound, c.age]["dose"] for c in curves]))
+    series = [fitted[curve.compound, curve.age, curve.among] for curve in curves]
+    doses = np.unique(np.concatenate([own["dose"] for own in series]))
+    several_ages = len({curve.age for curve in curves}) > 1
     zero = doses[doses > 0].min() / _ZERO_BELOW
     data: list[Spec] = []
     captions = []
-    for index, curve in enumerate(curves):
-        own, colour = fitted[curve.compound, curve.age], style.colour(index)
-        name = f"{points.time_title} {curve.age}" if len(curves) > 1 else ""
+    for index, (curve, own) in enumerate(zip(curves, series, strict=True)):
+        when = f"{points.time_title} {curve.age}" * several_ages
+        name, colour = ", ".join(filter(None, [when, curve.among])), style.colour(index)
         common: Spec = {"name": plain(name), "legendgroup": str(index)}
         x = np.maximum(own["dose"].to_numpy(), zero) * 1.08 ** (index - (len(curves) - 1) / 2)
         data += points.dots(
