@@ -1,59 +1,112 @@
-"""CPU time and peak memory of the whole burst analysis on a large array, or over a day.
+"""CPU time and memory of the burst analysis on a large array, and over 6 to 48 hours.
 
-    python benchmarks/burst_scale.py --side 64 --bursts 600 --spikes 3
-    python benchmarks/burst_scale.py --side 8 --bursts 86400 --spikes 3 --hours 24
+    python benchmarks/burst_scale.py [--only array 6h 24h 48h] [--ways ordered trains command]
 
-Bursts take two opposite paths. Memory is the process's peak, the input included (Linux).
+Each row runs in a fresh process (Linux). Bursts take two opposite paths. The ways are:
+
+- ordered: `analyze_bursts` on spikes that are in time order.
+- trains: the same on spikes that are listed electrode by electrode.
+- command: `eigenspike bursts` on an HDF5 file of those, with imports, report and saving.
+
+Working memory is the peak of resident memory, less what the process held before it had read any
+spikes, and less those spikes (12 bytes each). The results are part of it.
 """
 
 import argparse
-import resource
+import contextlib
+import io
+import pickle
+import sys
+import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
 
+import h5py
 import numpy as np
 
-from eigenspike.bursts.analysis import analyze
+from eigenspike import analyze_bursts
 from eigenspike.data import SpikeTrains
 
 TONIC_HZ = 0.3
+CASES = {  # electrodes, bursts, spikes of an electrode in each, seconds
+    "array": (4096, 600, 3, 1800),
+    "busy-array": (4096, 600, 10, 1800),
+    **{f"{hours}h": (60, 3600 * hours, 3, 3600 * hours) for hours in (6, 24, 48)},
+}
 
 
-def culture(side, bursts, spikes, seconds):
-    """Made an electrode at a time, since the simulator's own peak of memory would hide ours."""
+def culture(electrodes, bursts, spikes, seconds):
     rng = np.random.default_rng(0)
-    positions_um = 60.0 * np.indices((side, side)).reshape(2, -1).T
+    positions_um = 60.0 * np.column_stack(divmod(np.arange(electrodes), np.ceil(electrodes**0.5)))
     bursts_s = (np.arange(1, bursts + 1) + rng.uniform(-0.2, 0.2, bursts)) * seconds / (bursts + 1)
     forwards = rng.random(bursts) < 0.5
     evoked, tonic = round(bursts * spikes), round(TONIC_HZ * seconds)
-    trains_s = np.empty((side**2, evoked + tonic))
+    trains_s = np.empty((electrodes, evoked + tonic))
     for train_s, along in zip(trains_s, positions_um[:, 0] / positions_um.max(), strict=True):
         burst = rng.integers(bursts, size=evoked)
         lags_s = 0.03 * np.where(forwards[burst], along, 1 - along) + rng.gamma(2, 0.028, evoked)
         train_s[:] = np.sort(np.r_[bursts_s[burst] + lags_s, rng.uniform(0, seconds, tonic)])
-    sources, names = np.arange(side**2).repeat(evoked + tonic), tuple(map(str, range(side**2)))
-    observed_s = np.array([[0, seconds]])
+    sources = np.arange(electrodes, dtype=np.int32).repeat(evoked + tonic)
+    names, observed_s = tuple(f"e{n}" for n in range(electrodes)), np.array([[0.0, seconds]])
     return SpikeTrains(trains_s.ravel(), sources, names, observed_s, None, positions_um)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=64, help="electrodes along each edge")
-    parser.add_argument("--bursts", type=int, default=600)
-    parser.add_argument("--spikes", type=float, default=3, help="an electrode and burst")
-    parser.add_argument("--hours", type=float, default=0.5)
-    args = parser.parse_args()
-    analyze(culture(4, 30, 10, 90))  # loads the kernels
-    spikes = culture(args.side, args.bursts, args.spikes, 3600 * args.hours)
+def prepare(case, way, path):
+    spikes = culture(*CASES[case])
+    if way == "command":
+        with h5py.File(path, "w") as file:
+            file["spikes"], file["sCount"] = spikes.times_s, np.bincount(spikes.sources)
+            file["names"], file["epos"] = np.array(spikes.names, "S"), spikes.positions_um.T
+            file["recordingtime"] = spikes.observed_s[0]
+        return len(spikes.times_s)
+    order = np.argsort(spikes.times_s, stable=True) if way == "ordered" else slice(None)
+    with path.open("wb") as file:
+        spikes = replace(spikes, times_s=spikes.times_s[order], sources=spikes.sources[order])
+        pickle.dump(spikes, file, protocol=5)
+    return len(spikes.times_s)
+
+
+def peak_gb():
+    """Unlike `ru_maxrss`, this is not inherited from the parent."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def measure(way, path):
+    """CPU seconds, and the peak memory before and after."""
+    analyze_bursts(culture(16, 30, 10, 90))  # loads the kernels
+    before_gb = peak_gb()
+    if way == "command":
+        sys.argv = ["eigenspike", "bursts", str(path), "-o", str(path.with_suffix(""))]
+        with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
+            entry_points(group="console_scripts")["eigenspike"].load()()
+        assert (path.with_suffix("") / "report.html").exists()
+        return time.process_time(), before_gb, peak_gb()
+    with path.open("rb") as file:
+        spikes = pickle.load(file)
     start_s = time.process_time()
-    (well,) = analyze(spikes).wells
-    cpu_s, peak_kb = (
-        time.process_time() - start_s,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-    )
-    print(
-        f"{len(spikes.times_s):,} spikes, {well.burst_count:,} bursts, {well.verdict}: "
-        f"{cpu_s:.1f} s of CPU, {peak_kb / 1e6:.2f} GB"
-    )
+    assert analyze_bursts(spikes).well().verdict == "several_paths"
+    return time.process_time() - start_s, before_gb, peak_gb()
+
+
+def main():
+    ways = ["ordered", "trains", "command"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--ways", nargs="+", choices=ways, default=ways)
+    args = parser.parse_args()
+    print("| Case | Spikes | Way | CPU seconds | Peak, GB | Working, GB |\n|" + "---|" * 6)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        for case, way in ((case, way) for case in args.only for way in args.ways):
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder) / "spikes.h5"
+                spikes = fresh.submit(prepare, case, way, path).result()
+                cpu_s, before_gb, after_gb = fresh.submit(measure, way, path).result()
+            working_gb = after_gb - before_gb - 12 * spikes / 1e9
+            cells = f"{spikes:,} | {way} | {cpu_s:.1f} | {after_gb:.2f} | {working_gb:.2f}"
+            print(f"| {case} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

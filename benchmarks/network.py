@@ -17,6 +17,7 @@ from eigenspike.data.events import EventTimes
 from eigenspike.network.analysis import describe_activity
 from eigenspike.network.connections import find_edges
 from eigenspike.network.evoked import find_responses
+from eigenspike.network.joined import JoinedTrains
 from eigenspike.network.synchrony import tiling_coefficients
 from eigenspike.network.trains import WellTrains, is_active
 from eigenspike.simulate.network import Culture, simulate_well
@@ -56,19 +57,23 @@ def active_well(spikes):
     return well_of([s - start_s for s in trains_s if is_active(len(s), seconds)], seconds)
 
 
+def edges_of(well):
+    return find_edges(JoinedTrains.of(well)).pairs.tolist()
+
+
 def density(well):
-    return 2 * len(find_edges(well).pairs) / (well.electrode_count * (well.electrode_count - 1))
+    return 2 * len(edges_of(well)) / (well.electrode_count * (well.electrode_count - 1))
 
 
 def found(well, probability):
     """The share of connections that come back, each passing spikes on after 1 to 4 ms."""
-    trains_s, planted = well.each(), rng.permutation(well.electrode_count)[:8].reshape(4, 2)
+    trains_s, planted = [*well.each()], rng.permutation(well.electrode_count)[:8].reshape(4, 2)
     for first, second in planted:
         passed_s = trains_s[first][rng.random(len(trains_s[first])) < probability]
         trains_s[second] = np.r_[
             trains_s[second], passed_s + rng.uniform(1, 4, len(passed_s)) / 1e3
         ]
-    edges = find_edges(well_of(trains_s, well.seconds)).pairs.tolist()
+    edges = edges_of(well_of(trains_s, well.seconds))
     return np.mean([pair in edges for pair in planted.tolist()])
 
 
@@ -77,9 +82,11 @@ def shifted_null_density(well):
 
     def shifted():
         trains_s = [(s + rng.uniform(0, well.seconds)) % well.seconds for s in well.each()]
-        return tiling_coefficients(well_of(trains_s, well.seconds))
+        return tiling_coefficients(JoinedTrains.of(well_of(trains_s, well.seconds)))
 
-    beats = tiling_coefficients(well) > np.max([shifted() for _ in range(19)], axis=0)
+    beats = tiling_coefficients(JoinedTrains.of(well)) > np.max(
+        [shifted() for _ in range(19)], axis=0
+    )
     return beats[np.triu_indices(well.electrode_count, 1)].mean()
 
 
@@ -115,7 +122,7 @@ def responses(trains_s, trials, seconds):
 
 def evoked(data):
     print("\n| No response | Tests | p < 0.05 | p < 0.01 |")
-    real = active_well(read(data / "g2c-cultures" / REAL["Cortex, day 21"])).each()
+    real = [*active_well(read(data / "g2c-cultures" / REAL["Cortex, day 21"])).each()]
     nulls = {
         "Poisson, 5 Hz": lambda _: rng.uniform(0, 900, (60, 4500)),
         "Poisson, 0.2 Hz": lambda _: rng.uniform(0, 900, (60, 180)),

@@ -16,6 +16,7 @@ from eigenspike.bursts.tables import (
     sub_burst_table,
     well_table,
 )
+from eigenspike.bursts.wells import split_wells
 from eigenspike.data import Activity, InputError, SpikeTrains
 from eigenspike.io.tables.events import read_events
 from eigenspike.report.pages import bursts_page
@@ -174,3 +175,27 @@ def test_no_spikes_or_one_spike_give_a_reason(count):
     spikes = SpikeTrains(np.ones(count), np.zeros(count, int), ("a",) * count, np.ones((count, 2)))
     check_is_sound(analysis := analyze(spikes))
     assert sentences(analysis)[0].startswith(("No spikes", "Only 1 electrode")[count])
+
+
+def test_the_size_of_the_pieces_that_spikes_are_read_in_changes_nothing(monkeypatch):
+    culture = Culture("two_paths", bursts=30, rate_scatter=1.5, reverberations=1, tonic_hz=0.02)
+    spans_s = np.array([[2, 30], [30.01, 60], [70, 90]])
+    spikes = replace(simulate_well(culture).spikes, observed_s=spans_s)
+    whole = analyze(spikes)
+    for module in ("network.joined", "bursts.firing", "bursts.detection.episodes"):
+        monkeypatch.setattr(f"eigenspike.{module}.PIECE_SPIKES", 97)
+    monkeypatch.setattr("eigenspike.network.trains.GATHERED_SPIKES", 500)
+    in_pieces = analyze(spikes)
+    assert whole.wells[0].burst_count > 20
+    for table in (well_table, electrode_table, burst_table):
+        found = table(in_pieces)
+        for name, column in table(whole).items():
+            assert found[name].tolist() == pytest.approx(column.tolist(), nan_ok=True), name
+
+
+def test_spikes_in_time_order_are_neither_copied_nor_changed():
+    order = np.argsort(SPIKES.times_s)
+    spikes = replace(SPIKES, times_s=SPIKES.times_s[order], sources=SPIKES.sources[order])
+    assert np.shares_memory(next(split_wells(spikes)).times_s, spikes.times_s)
+    np.testing.assert_equal(burst_table(analyze(spikes)), burst_table(analyze(SPIKES)))
+    assert np.array_equal(spikes.times_s, SPIKES.times_s[order])

@@ -45,7 +45,7 @@ def test_planted_responses_come_back_over_tonic_firing(well, window_s):
 
 def test_psth_raster_and_first_spikes_equal_a_plain_reference(well):
     evoked = find_responses(well, EVENTS, (-0.05, 0.3))
-    lags_ms = 1e3 * (well.each()[3] - EVENTS.times_s[:, None])
+    lags_ms = 1e3 * ([*well.each()][3] - EVENTS.times_s[:, None])
     rows = psth_table(evoked, NAMES)
     own = (rows["electrode"] == "tonic") & (rows["condition"] == "bright")
     counts = np.histogram(lags_ms[1::2], np.arange(-50, 301, 2))[0]

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from eigenspike.network.analysis import describe_activity
-from eigenspike.network.connections import _correlograms, find_edges
+from eigenspike.network.connections import _correlograms, _count_later, find_edges
 from eigenspike.network.graph import graph_measures
+from eigenspike.network.joined import JoinedTrains
 from eigenspike.simulate.network import Culture, simulate_well
 
 NO_BURSTS = np.empty((0, 2))
@@ -35,7 +36,7 @@ def test_planted_connections_come_back(well_of):
     for first, second, lag_s in [(2, 9, 0.003), (12, 4, 0.007)]:
         passed_s = trains_s[first][rng.random(len(trains_s[first])) < 0.3]
         trains_s[second] = np.r_[trains_s[second], rng.normal(passed_s + lag_s, 0.0004)]
-    edges = find_edges(well_of(trains_s, observed_s))
+    edges = find_edges(JoinedTrains.of(well_of(trains_s, observed_s)))
     assert edges.pairs.tolist() == [[2, 9], [12, 4]]
     assert edges.lags_ms.tolist() == [3, 7]
     assert edges.strengths == pytest.approx([0.3, 0.3], abs=0.07)
@@ -44,7 +45,7 @@ def test_planted_connections_come_back(well_of):
 def test_an_artefact_on_every_electrode_makes_no_edges(well_of):
     trains_s, observed_s = bursting()
     trains_s = [np.r_[train_s, np.arange(1, 600, 2)] for train_s in trains_s]
-    assert not len(find_edges(well_of(trains_s, observed_s)).pairs)
+    assert not len(find_edges(JoinedTrains.of(well_of(trains_s, observed_s))).pairs)
 
 
 @pytest.mark.parametrize(("step_s", "has_graph"), [(0.001, True), (0.005, False)])
@@ -58,7 +59,9 @@ def test_coarse_times_give_no_graph(well_of, step_s, has_graph):
 def test_correlograms_equal_a_plain_reference(well_of):
     trains_s = np.random.default_rng(0).uniform(0, 1, (3, 80))
     well = well_of(trains_s, [0, 1])
-    found = _correlograms(well.times_s, well.electrodes, np.ones(240, np.float32), 3, 0, 240)
+    after = np.zeros((3, 3, 18), np.float32)
+    _count_later(after, well.times_s, well.electrodes, np.ones(240, np.float32), np.arange(240))
+    found = _correlograms(after, np.array([[0, 1], [0, 2], [1, 2]]))
     for row, (a_s, b_s) in zip(found, combinations(trains_s, 2), strict=True):
         assert np.array_equal(row, np.histogram(1e3 * (b_s - a_s[:, None]), np.arange(-18, 19))[0])
 

@@ -108,7 +108,7 @@ def test_nearly_empty_wells_give_no_infinity_or_warning(well_of, trains_s, recwa
 
 def test_isis_within_equal_a_plain_reference():
     times_s = np.cumsum(np.random.default_rng(0).exponential(size=100))
-    found = isis_within(times_s, np.full(60, 7), 9 + np.arange(60))
+    found = isis_within(times_s, np.c_[np.full(60, 7), 9 + np.arange(60)])
     isis_s = [np.diff(times_s[7:end]) for end in range(9, 69)]
     assert found["burst_isi_median_s"] == pytest.approx(list(map(np.median, isis_s)))
     assert found["burst_isi_mean_s"] == pytest.approx(list(map(np.mean, isis_s)))

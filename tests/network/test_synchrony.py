@@ -6,6 +6,7 @@ import pytest
 from eigenspike.network import synchrony
 from eigenspike.network.analysis import describe_activity
 from eigenspike.network.correlogram import pooled_correlograms
+from eigenspike.network.joined import JoinedTrains
 
 NO_BURSTS = np.empty((0, 2))
 
@@ -39,7 +40,7 @@ def plain_sttc(a_s, b_s, tile_s, seconds):
 
 @pytest.mark.parametrize("tile_s", [0.005, 0.05, 0.3])
 def test_sttc_equals_a_plain_reference(well_of, trains_s, tile_s):
-    sttc = synchrony.tiling_coefficients(well_of(trains_s, [0, 20]), tile_s)
+    sttc = synchrony.tiling_coefficients(JoinedTrains.of(well_of(trains_s, [0, 20])), tile_s)
     for a, b in combinations(range(4), 2):
         expected = plain_sttc(trains_s[a], trains_s[b], tile_s, 20)
         assert sttc[a, b] == sttc[b, a] == pytest.approx(expected, abs=1e-12)
@@ -52,12 +53,13 @@ def test_synchrony_index_equals_a_plain_reference(well_of, trains_s):
     cosines = [
         inner(a, b) / np.sqrt(inner(a, a) * inner(b, b)) for a, b in combinations(trains_s, 2)
     ]
-    assert synchrony.synchrony_index(well_of(trains_s, [0, 20])) == pytest.approx(np.mean(cosines))
+    trains = JoinedTrains.of(well_of(trains_s, [0, 20]))
+    assert synchrony.synchrony_index(trains) == pytest.approx(np.mean(cosines))
 
 
 def test_spike_distance_equals_pyspike(well_of):
     trains_s = [[0.5, 1.0, 2.5, 4.4], [0.1, 1.2, 3.0], [2.0], [0.0, 0.7, 0.8, 5.0]]
-    distance = synchrony.mean_spike_distance(well_of(trains_s, [0, 5]))
+    distance = synchrony.mean_spike_distance(JoinedTrains.of(well_of(trains_s, [0, 5])))
     assert distance == pytest.approx(0.3120822773)  # from spike_distance in PySpike 0.9.0
 
 
@@ -66,7 +68,9 @@ def test_pooled_correlogram_equals_a_plain_reference(well_of, trains_s):
     bins = [np.floor(1e3 * (train_s - well.times_s[0]) + 1e-6).astype(int) for train_s in trains_s]
     lags = np.concatenate([np.abs(a[:, None] - b).ravel() for a, b in combinations(bins, 2)])
     pairs = np.bincount(lags)[:501] * np.r_[2, np.ones(500)]
-    assert pooled_correlograms(well)[0] == pytest.approx(pairs / 3 / len(well.times_s))
+    assert pooled_correlograms(JoinedTrains.of(well))[0] == pytest.approx(
+        pairs / 3 / len(well.times_s)
+    )
 
 
 def test_known_jitter_gives_the_width_and_the_normalised_area(well_of):

@@ -43,7 +43,6 @@ from eigenspike.compute import in_threads, serial_blas
 from eigenspike.data import Activity, Progress, SpikeTrains, silent
 from eigenspike.data.events import EventTimes
 from eigenspike.network.analysis import describe_activity
-from eigenspike.network.trains import WellTrains
 
 FEWEST_REVERBERATIONS = 20
 
@@ -122,15 +121,13 @@ def _counted(spikes: WellSpikes, limits_s: np.ndarray, anchors_s: np.ndarray) ->
 def _with_bursts(
     well: Well, spikes: WellSpikes, bursts: Bursts, episodes: Episodes | None, chosen: BurstOptions
 ) -> Well:
-    count = len(spikes.electrode_names)
-    trains = WellTrains(spikes.times_s, spikes.electrodes, count, spikes.observed_s)
     bursts_s = np.column_stack([bursts.starts_s, bursts.ends_s])
     return replace(
         well,
         burst_count=len(bursts.starts_s),
         bursts=bursts,
         firing=describe_firing(spikes, episodes),
-        activity=describe_activity(trains, bursts_s, chosen.events, chosen.window_s),
+        activity=describe_activity(spikes, bursts_s, chosen.events, chosen.window_s),
     )
 
 

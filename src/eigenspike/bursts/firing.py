@@ -6,11 +6,11 @@ from eigenspike.bursts.detection.activity import FLOOR_BLOCK_S, WINDOW_S, activi
 from eigenspike.bursts.detection.episodes import Episodes
 from eigenspike.bursts.result import Firing
 from eigenspike.bursts.wells import WellSpikes
+from eigenspike.network.joined import PIECE_SPIKES
 
 RASTER_SPIKES = 200_000
 RATE_POINTS = 3_000
 RASTER_TICK_S = 2.0**-11  # finer than any figure, and coarse enough for the times to compress well
-PIECE = 2**22  # spikes
 
 
 def describe_firing(well: WellSpikes, episodes: Episodes | None) -> Firing:
@@ -20,7 +20,7 @@ def describe_firing(well: WellSpikes, episodes: Episodes | None) -> Firing:
     middles_s = (edges_s[:-1] + edges_s[1:]) / 2
     threshold = np.full(points, np.nan)
     if episodes and (levels := episodes.thresholds):
-        blocks = (middles_s - episodes.origin_s) // FLOOR_BLOCK_S
+        blocks = (middles_s - levels.origin_s) // FLOOR_BLOCK_S
         threshold = np.take(levels.high, blocks.astype(int), mode="clip")
     times_s = well.off_clock(middles_s)
     gaps_s = (well.observed_s[:-1, 1] + well.observed_s[1:, 0]) / 2
@@ -32,7 +32,7 @@ def describe_firing(well: WellSpikes, episodes: Episodes | None) -> Firing:
         observed_s=well.observed_s,
         counts=well.counts,
         raster_times_s=_in_ticks(well.times_s[::step]),
-        raster_electrodes=well.electrodes[::step].astype(np.min_scalar_type(len(well.counts))),
+        raster_electrodes=well.electrodes[::step].astype(np.min_scalar_type(well.electrode_count)),
         raster_step=step,
         rate_times_s=_in_ticks(np.insert(times_s, places, gaps_s)),
         rate=rate,
@@ -45,10 +45,11 @@ def describe_firing(well: WellSpikes, episodes: Episodes | None) -> Firing:
 def _peak_activity(well: WellSpikes, edges_s: np.ndarray) -> np.ndarray:
     """(stretch,) the highest activity at a spike between each two edges."""
     peaks = np.zeros(len(edges_s) - 1, np.float32)
-    for first in range(0, len(well.times_s), PIECE):
-        piece = slice(np.searchsorted(well.times_s, well.times_s[first] - WINDOW_S), first + PIECE)
-        times_s, count = well.times_s[piece], len(well.counts)
-        _, activity = activity_at_spikes(times_s, well.electrodes[piece], count, WINDOW_S)
+    for first in range(0, len(well.times_s), PIECE_SPIKES):
+        opens = np.searchsorted(well.times_s, well.times_s[first] - WINDOW_S)
+        times_s = well.times_s[opens : first + PIECE_SPIKES]
+        electrodes = well.electrodes[opens : first + PIECE_SPIKES]
+        _, activity = activity_at_spikes(times_s, electrodes, well.electrode_count, WINDOW_S)
         bounds = np.searchsorted(times_s, edges_s[:-1])
         some = np.diff(bounds, append=len(times_s)) > 0
         if some.any():

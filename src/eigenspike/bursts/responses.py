@@ -112,7 +112,7 @@ def spike_responses(
     """
     edges_s = np.linspace(*window_s, BINS + 1)
     bin_s = edges_s[1] - edges_s[0]
-    count = len(well.electrode_names)
+    count = well.electrode_count
     if quiet_s is not None and np.mean(np.diff(well.on_clock(quiet_s))) < 0.3 * BINS * bin_s:
         quiet_s = None  # bursts follow one another with hardly a pause
 

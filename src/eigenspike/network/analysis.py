@@ -10,6 +10,7 @@ from eigenspike.network.correlogram import correlogram_metrics, pooled_correlogr
 from eigenspike.network.evoked import evoked_metrics, find_responses
 from eigenspike.network.graph import graph_measures
 from eigenspike.network.intervals import interval_columns, isis_within
+from eigenspike.network.joined import JoinedTrains
 from eigenspike.network.metrics import electrode_burst_metrics
 from eigenspike.network.result import Connectivity, NetworkActivity
 from eigenspike.network.statistics import mean, means_and_deviations, ratio
@@ -33,16 +34,14 @@ def describe_activity(
     columns |= interval_columns(trains)
     columns |= {name: np.full(trains.electrode_count, np.nan) for name in _NODE_COLUMNS}
     active = is_active(trains.counts, trains.seconds)
-    firsts = np.searchsorted(trains.times_s, bursts_s[:, 0])
-    ends = np.searchsorted(trains.times_s, bursts_s[:, 1], side="right")
     metrics = electrode_burst_metrics(columns, active)
-    metrics |= means_and_deviations(isis_within(trains.times_s, firsts, ends))
+    metrics |= means_and_deviations(isis_within(trains.times_s, trains.spans_of(*bursts_s.T)))
 
     connectivity = None
     affordable = int(active.sum()) * SAMPLED_SPIKES // max(len(trains.times_s), 1)
     nodes = spread_over(np.flatnonzero(active), int(np.clip(affordable, *SAMPLED_NODES)))
     if len(nodes) > 1 and trains.seconds:
-        connectivity, pair_metrics, node_columns = _between_pairs(trains.without_gaps(nodes), nodes)
+        connectivity, pair_metrics, node_columns = _between_pairs(JoinedTrains(trains, nodes))
         metrics |= pair_metrics
         for name, values in node_columns.items():
             columns[name][nodes] = values
@@ -54,7 +53,7 @@ def describe_activity(
 
 
 def _between_pairs(
-    trains: WellTrains, nodes: np.ndarray
+    trains: JoinedTrains,
 ) -> tuple[Connectivity, dict[str, float], dict[str, np.ndarray]]:
     sttc = synchrony.tiling_coefficients(trains)
     correlograms = pooled_correlograms(trains)
@@ -66,7 +65,8 @@ def _between_pairs(
     columns, edges = {"sttc": np.nanmean(sttc, axis=1)}, None
     if trains.resolves(1e-3):
         edges = find_edges(trains)
-        graph_metrics, graph_columns = graph_measures(edges.pairs, len(nodes))
+        graph_metrics, graph_columns = graph_measures(edges.pairs, trains.electrode_count)
         metrics |= correlogram_metrics(trains, *correlograms) | graph_metrics
         columns |= graph_columns
-    return Connectivity(nodes, sttc.astype(np.float32), *correlograms, edges), metrics, columns
+    pairs = Connectivity(trains.chosen, sttc.astype(np.float32), *correlograms, edges)
+    return pairs, metrics, columns

@@ -11,15 +11,15 @@ a narrow peak. So the null keeps the hump, as in the jitter test by convolution 
 """
 
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenspike.compute import kernel
 from eigenspike.data.significance import FALSE_DISCOVERY_RATE, q_values
+from eigenspike.network.joined import JoinedTrains
 from eigenspike.network.result import Edges
-from eigenspike.network.trains import TIE_S, WellTrains
+from eigenspike.network.trains import TIE_S
 
 LONGEST_LAG_MS = 12
 FLANK_MS = 6
@@ -28,6 +28,7 @@ LEAST_EXCESS = {2: 0.05, 4: 0.05, 8: 0.2}
 BLOCKS = 32
 BUSY_S = 0.05  # well past the longest lag, so that the weights add no peak of their own
 _REACH_MS = LONGEST_LAG_MS + FLANK_MS
+_CACHED_PAIRS, _CACHED_SPIKES = 2**10, 2**14  # so many are worked on at once
 
 
 class _Peaks(NamedTuple):
@@ -39,19 +40,13 @@ class _Peaks(NamedTuple):
     hump: np.ndarray  # (bin, peak) gives the parabola's sum over those bins
 
 
-def find_edges(trains: WellTrains) -> Edges:
+def find_edges(trains: JoinedTrains) -> Edges:
     """The pairs with a peak, at a false discovery rate of 5% over all pairs."""
     from scipy.special import stdtr
 
-    peaks, count = _peaks(), trains.electrode_count
-    pairs = np.column_stack(np.triu_indices(count, 1))
-    weights = _weights(trains.times_s, count)
-    counts = np.zeros((len(pairs), 2 * _REACH_MS), np.float32)
-    squares = np.zeros((len(pairs), len(peaks.lags_ms)), np.float32)
-    for first, end in pairwise(cut * len(weights) // BLOCKS for cut in range(BLOCKS + 1)):
-        block = _correlograms(trains.times_s, trains.electrodes, weights, count, first, end)
-        counts += block
-        squares += np.square(block @ (peaks.within - peaks.hump))
+    peaks = _peaks()
+    pairs = np.column_stack(np.triu_indices(trains.electrode_count, 1))
+    counts, squares, spikes = _sums_over_blocks(trains, pairs, peaks.within - peaks.hump)
     observed, hump = counts @ peaks.within, np.maximum(counts @ peaks.hump, 0)
     variance = (BLOCKS * squares - (counts @ (peaks.within - peaks.hump)) ** 2) / (BLOCKS - 1)
     excess = observed - _with_shared_peak(observed, hump) * (1 + peaks.least_excess)
@@ -60,8 +55,36 @@ def find_edges(trains: WellTrains) -> Edges:
     found = np.flatnonzero(q_values(p_values) <= FALSE_DISCOVERY_RATE)
     best = np.argmax(excess[found] / np.sqrt(peaks.within.sum(axis=0)), axis=1)
     pairs = np.where(peaks.lags_ms[best, None] < 0, pairs[found, ::-1], pairs[found])
-    spikes = np.bincount(trains.electrodes, weights**2)[pairs[:, 0]]
-    return Edges(pairs, np.abs(peaks.lags_ms[best]), (observed - hump)[found, best] / spikes)
+    strengths = (observed - hump)[found, best] / spikes[pairs[:, 0]]
+    return Edges(pairs, np.abs(peaks.lags_ms[best]), strengths)
+
+
+def _sums_over_blocks(
+    trains: JoinedTrains, pairs: np.ndarray, contrasts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (pair, bin) correlograms, the (pair, peak) squares of their contrasts, and the spikes.
+
+    All are weighted. A spike counts as a pair with itself would.
+    """
+    count = trains.electrode_count
+    counts = np.zeros((len(pairs), 2 * _REACH_MS), np.float32)
+    squares = np.zeros((len(pairs), contrasts.shape[1]), np.float32)
+    spikes, after = np.zeros(count), np.zeros((count, count, _REACH_MS), np.float32)
+    for block in trains.blocks(BLOCKS, BUSY_S + _REACH_MS / 1e3):
+        after.fill(0)
+        for clock_s, electrodes, first, stop in block:
+            weights = _weights(clock_s, count)
+            spikes += np.bincount(electrodes[first:stop], weights[first:stop] ** 2, count)
+            for start in range(first, stop, _CACHED_SPIKES):
+                own = electrodes[start : min(start + _CACHED_SPIKES, stop)]
+                by_electrode = start + np.argsort(own.astype(np.int16), stable=True)
+                _count_later(after, clock_s, electrodes, weights, by_electrode)
+        for start in range(0, len(pairs), _CACHED_PAIRS):
+            some = slice(start, start + _CACHED_PAIRS)
+            correlograms = _correlograms(after, pairs[some])
+            counts[some] += correlograms
+            squares[some] += np.square(correlograms @ contrasts)
+    return counts, squares, spikes
 
 
 def _with_shared_peak(observed: np.ndarray, hump: np.ndarray) -> np.ndarray:
@@ -107,33 +130,31 @@ def _weights(times_s: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _correlograms(
+def _count_later(
+    after: np.ndarray,
     times_s: np.ndarray,
     electrodes: np.ndarray,
     weights: np.ndarray,
-    count: int,
-    first: int,
-    end: int,
-) -> np.ndarray:
-    """(pair a < b, bin) b's spikes around a's, of which the earlier is among `first:end`."""
-    after = np.zeros((count, count, _REACH_MS), np.float32)
-    last = first
-    for spike in range(first, end):
-        origin_s, row = times_s[spike] - TIE_S, after[electrodes[spike]]
-        weight = weights[spike]
-        while last < len(times_s) and (times_s[last] - origin_s) * 1e3 < _REACH_MS:
-            last += 1
+    spikes: np.ndarray,
+) -> None:
+    """Add to (a, b, ms) the spikes of b that follow those of a among `spikes`."""
+    for spike in spikes:
+        origin_s, row, weight = times_s[spike] - TIE_S, after[electrodes[spike]], weights[spike]
         # Unsigned indices spare a test for negative ones.
-        for later in range(np.uint64(spike + 1), np.uint64(last)):
-            row[np.uint32(electrodes[later]), np.uint32((times_s[later] - origin_s) * 1e3)] += (
-                weight * weights[later]
-            )
-    correlograms = np.empty((count * (count - 1) // 2, 2 * _REACH_MS), np.float32)
-    pair = 0
-    for a in range(count):
-        for b in range(a + 1, count):
-            for lag in range(_REACH_MS):
-                correlograms[pair, _REACH_MS + lag] = after[a, b, lag]
-                correlograms[pair, _REACH_MS - 1 - lag] = after[b, a, lag]
-            pair += 1
+        for later in range(np.uint64(spike + 1), np.uint64(len(times_s))):
+            lag_ms = (times_s[later] - origin_s) * 1e3
+            if lag_ms >= _REACH_MS:
+                break
+            row[np.uint32(electrodes[later]), np.uint32(lag_ms)] += weight * weights[later]
+
+
+@kernel
+def _correlograms(after: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """(pair, bin) the second's spikes around the first's."""
+    correlograms = np.empty((len(pairs), 2 * _REACH_MS), np.float32)
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        for lag in range(_REACH_MS):
+            correlograms[pair, _REACH_MS + lag] = after[a, b, lag]
+            correlograms[pair, _REACH_MS - 1 - lag] = after[b, a, lag]
     return correlograms

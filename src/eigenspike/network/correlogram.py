@@ -7,7 +7,8 @@ coherency of Halliday et al. (2006). That takes out what each electrode's own bu
 import numpy as np
 
 from eigenspike.compute import kernel
-from eigenspike.network.trains import TIE_S, WellTrains
+from eigenspike.network.joined import JoinedTrains
+from eigenspike.network.trains import TIE_S
 
 LAGS_MS = 500  # in bins of 1 ms
 AREA_MS = 20
@@ -15,12 +16,16 @@ SMOOTHING_MS = 5  # before a width is taken
 _RING = 1 << LAGS_MS.bit_length()
 
 
-def pooled_correlograms(trains: WellTrains) -> tuple[np.ndarray, np.ndarray]:
+def pooled_correlograms(trains: JoinedTrains) -> tuple[np.ndarray, np.ndarray]:
     """By lag from 0 ms: one other electrode's spikes around a spike, and the same normalised."""
-    count, spikes = trains.electrode_count, len(trains.times_s)
-    origin_s = trains.times_s[0] - TIE_S
+    count, spikes = trains.electrode_count, trains.counts.sum()
+    origin_s = next(trains.pieces()).clock_s[0] - TIE_S
     own = sum(_pairs_by_lag(train_s, origin_s) for train_s in trains.each())
-    cross = (_pairs_by_lag(trains.times_s, origin_s) - own) / (count - 1)
+    pooled = sum(
+        _pairs_by_lag(clock_s[:stop], origin_s) - _pairs_by_lag(clock_s[:first], origin_s)
+        for clock_s, _, first, stop in trains.pieces((LAGS_MS + 1) / 1e3)
+    )
+    cross = (pooled - own) / (count - 1)
     own_chance, cross_chance = _chance_pairs(trains)
     taper = np.cos(np.pi / 2 * np.arange(LAGS_MS + 1) / LAGS_MS) ** 2
     cross_power = np.fft.hfft((cross - cross_chance) * taper)
@@ -31,9 +36,9 @@ def pooled_correlograms(trains: WellTrains) -> tuple[np.ndarray, np.ndarray]:
 
 
 def correlogram_metrics(
-    trains: WellTrains, plain: np.ndarray, normalised: np.ndarray
+    trains: JoinedTrains, plain: np.ndarray, normalised: np.ndarray
 ) -> dict[str, float]:
-    spikes = len(trains.times_s)
+    spikes = trains.counts.sum()
     chance = _chance_pairs(trains)[1] / spikes
     # A peak within five Poisson deviations of chance has no width to speak of.
     noise = np.sqrt(2 * chance / (spikes * (trains.electrode_count - 1) * SMOOTHING_MS))
@@ -46,7 +51,7 @@ def correlogram_metrics(
     }
 
 
-def _chance_pairs(trains: WellTrains) -> tuple[float, float]:
+def _chance_pairs(trains: JoinedTrains) -> tuple[float, float]:
     """What steady firing would put in a bin: of the same electrode, and of one other."""
     counts, bins = trains.counts.astype(float), 1e3 * trains.seconds
     own = counts @ counts

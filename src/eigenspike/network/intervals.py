@@ -35,13 +35,14 @@ def interval_columns(trains: WellTrains) -> dict[str, np.ndarray]:
 def _interval_row(train_s: np.ndarray, observed_s: np.ndarray) -> dict[str, float]:
     spans = span_of(train_s, observed_s)
     isis_s = np.diff(train_s)[spans[1:] == spans[:-1]]
-    firsts, ends = max_interval_bursts(train_s, spans).T
+    bursts = max_interval_bursts(train_s, spans)
+    firsts, ends = bursts.T
     starts_s, ends_s = train_s[firsts], train_s[ends - 1]
     pauses_s = (starts_s[1:] - ends_s[:-1])[spans[firsts[1:]] == spans[firsts[:-1]]]
     per_burst = {
         "burst_duration_s": ends_s - starts_s,
         "spikes_per_burst": ends - firsts,
-        **isis_within(train_s, firsts, ends),
+        **isis_within(train_s, bursts),
         "burst_interval_s": pauses_s,
     }
     return {
@@ -57,9 +58,9 @@ def _interval_row(train_s: np.ndarray, observed_s: np.ndarray) -> dict[str, floa
     }
 
 
-def isis_within(times_s: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> dict[str, np.ndarray]:
-    """The mean and the median interval of each run of spikes, and their ratio."""
-    means_s, medians_s = _mean_and_median_isi(times_s, np.column_stack([firsts, ends]))
+def isis_within(times_s: np.ndarray, runs: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean and the median interval of each (run, 2) of spikes, and their ratio."""
+    means_s, medians_s = _mean_and_median_isi(times_s, runs)
     return {
         "burst_isi_mean_s": means_s,
         "burst_isi_median_s": medians_s,

@@ -10,21 +10,24 @@ import numpy as np
 
 from eigenspike.compute import kernel
 from eigenspike.data.sampling import spread_over
-from eigenspike.network.trains import TIE_S, WellTrains
+from eigenspike.network.joined import JoinedTrains
+from eigenspike.network.trains import TIE_S
 
 TILE_S = 0.05
 SMOOTHING_S = 0.02
+KERNEL_REACH_S = 40 * SMOOTHING_S  # beyond this, the kernel is below rounding
 MOST_DISTANCES = 240  # pairs whose SPIKE-distance is taken; all of them up to 22 electrodes
 
 
-def tiling_coefficients(trains: WellTrains, tile_s: float = TILE_S) -> np.ndarray:
+def tiling_coefficients(trains: JoinedTrains, tile_s: float = TILE_S) -> np.ndarray:
     """(electrode, electrode) the STTC within ± `tile_s`, with NaN on the diagonal."""
-    count = trains.electrode_count
-    near = _spikes_near(trains.times_s, trains.electrodes, count, tile_s + TIE_S)
-    near = near / trains.counts[:, None]
+    near = np.zeros((trains.electrode_count,) * 2, np.int32)
+    for piece in trains.pieces(tile_s):
+        _count_near(near, *piece, tile_s + TIE_S)
+    shares = near / trains.counts[:, None]
     tiled = np.array([_share_tiled(train_s, tile_s, trains.seconds) for train_s in trains.each()])
-    both = near * tiled
-    halves = np.divide(near - tiled, 1 - both, out=np.ones_like(both), where=both < 1)
+    both = shares * tiled
+    halves = np.divide(shares - tiled, 1 - both, out=np.ones_like(both), where=both < 1)
     np.fill_diagonal(halves, np.nan)
     return (halves + halves.T) / 2
 
@@ -35,56 +38,74 @@ def _share_tiled(train_s: np.ndarray, tile_s: float, seconds: float) -> float:
 
 
 @kernel
-def _spikes_near(
-    times_s: np.ndarray, electrodes: np.ndarray, count: int, reach_s: float
-) -> np.ndarray:
-    """(a, b) how many of a's spikes have one of b's within reach."""
-    near, present = np.zeros((count, count), np.int32), np.zeros(count, np.int32)
-    first = end = 0
-    for spike in range(len(times_s)):
+def _count_near(
+    near: np.ndarray,
+    times_s: np.ndarray,
+    electrodes: np.ndarray,
+    first: int,
+    stop: int,
+    reach_s: float,
+) -> None:
+    """Add to (a, b) how many of a's spikes in `first:stop` have one of b's within reach."""
+    present = np.zeros(len(near), np.int32)
+    oldest = end = 0
+    for spike in range(first, stop):
         while end < len(times_s) and times_s[end] - times_s[spike] <= reach_s:
             present[electrodes[end]] += 1
             end += 1
-        while times_s[spike] - times_s[first] > reach_s:
-            present[electrodes[first]] -= 1
-            first += 1
+        while times_s[spike] - times_s[oldest] > reach_s:
+            present[electrodes[oldest]] -= 1
+            oldest += 1
         row = near[electrodes[spike]]
-        for other in range(count):
+        for other in range(len(near)):
             row[other] += present[other] > 0
-    return near
 
 
-def synchrony_index(trains: WellTrains) -> float:
+def synchrony_index(trains: JoinedTrains) -> float:
     """The mean over pairs of the cosine between their smoothed trains, from 0 to 1."""
     count = trains.electrode_count
-    lengths = np.sqrt([_squared_length(own_s, np.ones(len(own_s))) for own_s in trains.each()])
+    lengths = np.sqrt([_squared_length(s, np.ones(len(s)), 0) for s in trains.each()])
     # The squared length of a sum of unit vectors holds every pair's cosine.
-    pooled = _squared_length(trains.times_s, 1 / lengths[trains.electrodes])
+    pooled = sum(
+        _squared_length(clock_s[:stop], 1 / lengths[electrodes], first)
+        for clock_s, electrodes, first, stop in trains.pieces(KERNEL_REACH_S)
+    )
     return max(pooled - count, 0) / (count * (count - 1))
 
 
 @kernel
-def _squared_length(times_s: np.ndarray, weights: np.ndarray) -> float:
-    """The sum over all i and j of weight i × weight j × exp(-|time i - time j| / SMOOTHING_S)."""
-    total, earlier = weights[0] ** 2, 0.0
+def _squared_length(times_s: np.ndarray, weights: np.ndarray, first: int) -> float:
+    """The sum of weight i × weight j × exp(-|time i - time j| / SMOOTHING_S).
+
+    It is over all i and j of which the later is `first` or after it.
+    """
+    total, earlier = weights[0] ** 2 * (first == 0), 0.0
     for spike in range(1, len(times_s)):
         decay = np.exp((times_s[spike - 1] - times_s[spike]) / SMOOTHING_S)
         earlier = (earlier + weights[spike - 1]) * decay
-        total += weights[spike] * (weights[spike] + 2 * earlier)
+        total += weights[spike] * (weights[spike] + 2 * earlier) * (spike >= first)
     return total
 
 
-def mean_spike_distance(trains: WellTrains) -> float:
+def mean_spike_distance(trains: JoinedTrains) -> float:
     """0 for identical trains, and about 0.3 for independent Poisson trains of one rate."""
-    padded = [_padded(np.unique(train_s), trains.seconds) for train_s in trains.each()]
-    pairs = spread_over(np.column_stack(np.triu_indices(len(padded), 1)), MOST_DISTANCES)
-    return float(np.mean([_spike_distance(padded[a], padded[b], trains.seconds) for a, b in pairs]))
+    pairs = spread_over(np.column_stack(np.triu_indices(trains.electrode_count, 1)), MOST_DISTANCES)
+    padded = (_padded(train_s, trains.seconds) for train_s in trains.each(pairs.ravel()))
+    distances = [_spike_distance(next(padded), next(padded), trains.seconds) for _ in pairs]
+    return float(np.mean(distances))
 
 
+@kernel
 def _padded(train_s: np.ndarray, seconds: float) -> np.ndarray:
-    """With a spike before and after the recording, at least one interval from the real ones."""
-    first_s, last_s = np.diff(train_s)[[0, -1]] if len(train_s) > 1 else (0, 0)
-    return np.r_[min(0, train_s[0] - first_s), train_s, max(seconds, train_s[-1] + last_s)]
+    """Without repeats, and with a spike beyond each end, at least one interval from the rest."""
+    padded_s, last = np.empty(len(train_s) + 2), 1
+    padded_s[1] = train_s[0]
+    for time_s in train_s:
+        last += time_s > padded_s[last]
+        padded_s[last] = time_s
+    padded_s[0] = min(0, 2 * padded_s[1] - padded_s[min(2, last)])
+    padded_s[last + 1] = max(seconds, 2 * padded_s[last] - padded_s[max(last - 1, 1)])
+    return padded_s[: last + 2]
 
 
 @kernel

@@ -1,5 +1,6 @@
-"""One well's spikes, in time order and by electrode."""
+"""One well's spikes, in time order and by electrode, and a clock that stands still in the gaps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from eigenspike.compute import kernel
 
 ACTIVE_RATE_HZ = 5 / 60
 TIE_S = 1e-9  # Sampled times often differ by exactly a limit; rounding must not decide then.
+GATHERED_SPIKES = 2**22  # of single electrodes' trains are held at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,65 +18,52 @@ class WellTrains:
     """The spikes of a well's electrodes or neurons, of which some may be silent."""
 
     times_s: np.ndarray  # (spike,) rising, all within observed_s
-    electrodes: np.ndarray  # (spike,) from 0
+    electrodes: np.ndarray  # (spike,) int32, from 0
     electrode_count: int
     observed_s: np.ndarray  # (span, 2) rising and apart
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return _counts(self.electrodes, self.electrode_count)
+        return self.count_between(np.array([-np.inf]), np.array([np.inf]))[0].astype(np.int64)
+
+    @cached_property
+    def _seams_s(self) -> np.ndarray:
+        """The clock at the start of each span, and at the end of the last."""
+        return np.r_[0.0, np.cumsum(np.diff(self.observed_s))]
 
     @property
     def seconds(self) -> float:
-        return float(np.diff(self.observed_s).sum())
+        return float(self._seams_s[-1])
 
-    def resolves(self, lag_s: float) -> bool:
-        """False where the times were rounded to steps longer than this."""
-        steps_s = np.diff(self.times_s[:10_000])
-        step_s = steps_s.min(where=steps_s > TIE_S, initial=np.inf)
-        on_grid = np.allclose(steps_s / step_s, np.round(steps_s / step_s), rtol=0, atol=0.01)
-        return not (step_s > 1.01 * lag_s and on_grid)
+    def on_clock(self, times_s: np.ndarray) -> np.ndarray:
+        """The observed time that has passed before each of these times."""
+        clock_s = _on_clock(times_s.ravel(), self.observed_s, self._seams_s)
+        return clock_s.reshape(times_s.shape)
 
-    def each(self) -> list[np.ndarray]:
-        """Every electrode's rising times."""
-        bounds = np.r_[0, np.cumsum(self.counts)]
-        return np.split(_by_electrode(self.times_s, self.electrodes, bounds), bounds[1:])[:-1]
+    def off_clock(self, clock_s: np.ndarray) -> np.ndarray:
+        return np.interp(clock_s, np.repeat(self._seams_s, 2)[1:-1], self.observed_s.ravel())
 
-    def without_gaps(self, chosen: np.ndarray) -> "WellTrains":
-        """The `chosen` electrodes, numbered anew, with the observed spans joined from time 0."""
-        wanted = np.isin(np.arange(self.electrode_count), chosen)
-        kept = wanted[self.electrodes]
-        times_s = self.times_s[kept]
-        unobserved_s = self.observed_s[:, 1] - np.cumsum(np.diff(self.observed_s))
-        for span_s, earlier_s in zip(by_span(times_s, self.observed_s), unobserved_s, strict=True):
-            span_s -= earlier_s
-        numbers = np.cumsum(wanted, dtype=np.int32) - 1
-        whole_s = np.array([[0, self.seconds]])
-        return WellTrains(times_s, numbers[self.electrodes[kept]], len(chosen), whole_s)
+    def spans_of(self, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
+        """(interval, 2) the first spike in each closed interval, and the one past its last."""
+        firsts = np.searchsorted(self.times_s, starts_s)
+        stops = np.searchsorted(self.times_s, ends_s, side="right")
+        return np.column_stack([firsts, np.maximum(stops, firsts)])
 
+    def count_between(self, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
+        """(interval, electrode) spike counts."""
+        return _counts(self.electrodes, self.spans_of(starts_s, ends_s), self.electrode_count)
 
-@kernel
-def _counts(electrodes: np.ndarray, count: int) -> np.ndarray:
-    """NumPy's bincount would first copy them all to 64 bits."""
-    counts = np.zeros(count, np.int64)
-    for electrode in electrodes:
-        counts[electrode] += 1
-    return counts
-
-
-@kernel
-def _by_electrode(times_s: np.ndarray, electrodes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """A counting sort, which needs no array of indices as large again."""
-    sorted_s, places = np.empty_like(times_s), bounds.copy()
-    for spike in range(len(times_s)):
-        sorted_s[places[electrodes[spike]]] = times_s[spike]
-        places[electrodes[spike]] += 1
-    return sorted_s
-
-
-def by_span(times_s: np.ndarray, observed_s: np.ndarray) -> list[np.ndarray]:
-    """Views of rising times, one for each observed span."""
-    return np.split(times_s, np.searchsorted(times_s, observed_s[1:, 0]))
+    def each(self, chosen: np.ndarray | None = None) -> Iterator[np.ndarray]:
+        """The rising times of every electrode, or of those `chosen`, which may repeat."""
+        waiting = np.arange(self.electrode_count) if chosen is None else chosen
+        while len(waiting):
+            firsts = np.unique(waiting, return_index=True)[1]
+            held = np.cumsum(np.bincount(firsts, self.counts[waiting[firsts]], len(waiting)))
+            now, waiting = np.split(waiting, [max(np.sum(held <= GATHERED_SPIKES), 1)])
+            wanted = np.bincount(now, minlength=self.electrode_count) > 0
+            bounds = np.r_[0, np.cumsum(self.counts * wanted)]
+            gathered_s = _by_electrode(self.times_s, self.electrodes, wanted, bounds)
+            yield from (gathered_s[bounds[electrode] : bounds[electrode + 1]] for electrode in now)
 
 
 def span_of(times_s: np.ndarray, observed_s: np.ndarray) -> np.ndarray:
@@ -84,3 +73,36 @@ def span_of(times_s: np.ndarray, observed_s: np.ndarray) -> np.ndarray:
 
 def is_active(counts: np.ndarray, seconds: float) -> np.ndarray:
     return counts >= max(ACTIVE_RATE_HZ * seconds, 1)
+
+
+@kernel
+def _on_clock(times_s: np.ndarray, observed_s: np.ndarray, seams_s: np.ndarray) -> np.ndarray:
+    clock_s, start_s, end_s, seam_s = np.empty(len(times_s)), np.inf, np.inf, 0.0
+    for index, time_s in enumerate(times_s):
+        if not start_s < time_s < end_s:
+            span = np.searchsorted(observed_s[1:, 0], time_s, side="right")
+            start_s, end_s, seam_s = observed_s[span, 0], observed_s[span, 1], seams_s[span]
+        clock_s[index] = seam_s + (min(max(time_s, start_s), end_s) - start_s)
+    return clock_s
+
+
+@kernel
+def _counts(electrodes: np.ndarray, spans: np.ndarray, count: int) -> np.ndarray:
+    counts = np.zeros((len(spans), count), np.int32)
+    for row, (first, stop) in enumerate(spans):
+        for electrode in electrodes[first:stop]:
+            counts[row, electrode] += 1
+    return counts
+
+
+@kernel
+def _by_electrode(
+    times_s: np.ndarray, electrodes: np.ndarray, wanted: np.ndarray, bounds: np.ndarray
+) -> np.ndarray:
+    """A counting sort. Unwanted spikes go to a spare place at the end, which needs no branch."""
+    gathered_s = np.empty(bounds[-1] + 1)
+    places = np.where(wanted, bounds[:-1], bounds[-1])
+    for spike, electrode in enumerate(electrodes):
+        gathered_s[places[electrode]] = times_s[spike]
+        places[electrode] += wanted[electrode]
+    return gathered_s

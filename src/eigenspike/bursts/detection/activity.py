@@ -5,12 +5,14 @@ keeps one busy electrode from standing in for many. The window moves from spike 
 along a grid, so the origin of the clock cannot matter.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenspike.compute import kernel
+from eigenspike.network.joined import JoinedTrains
 
 WINDOW_S = 0.1
 FLOOR_BLOCK_S = 5.0
@@ -28,6 +30,7 @@ class Thresholds:
 
     low: np.ndarray  # a burst lasts while activity is above this
     high: np.ndarray  # and must reach this
+    origin_s: float  # of the first block, such that one begins at the first spike
 
 
 @kernel
@@ -55,17 +58,25 @@ def _root_step(count: int) -> float:
     return float(_ROOT_STEPS[min(count, MOST_COUNTED)])
 
 
-def thresholds(clock_s: np.ndarray, electrodes: np.ndarray, count: int, end_s: float) -> Thresholds:
+def thresholds(trains: JoinedTrains) -> Thresholds:
     """From the floor between bursts, and from what independent electrodes would reach on it."""
-    activity = _window_activity(clock_s, electrodes, count, max(end_s, clock_s[-1]))
+    origin_s = float(next(trains.pieces()).clock_s[0] % FLOOR_BLOCK_S)
+    end_s = trains.well.on_clock(trains.well.times_s[-1:]).max(initial=trains.seconds)
+    activity = np.zeros(_window_of(end_s - origin_s) + 1, np.float32)
+    for windows, _, counts in _window_counts(trains, origin_s):
+        _add_roots(activity, windows, counts)
     per_block = round(FLOOR_BLOCK_S / WINDOW_S)
     floor = _floor(activity, per_block)
     excess = activity - np.repeat(floor, per_block)[: len(activity)]
     calm = float(np.quantile(excess, 0.25)) + 0.5
-    tallies = _counts_while_others_are_calm(clock_s, electrodes, count, excess, calm)
+    tallies = np.zeros((trains.electrode_count, MOST_COUNTED + 1))
+    tallies[:, 0] = np.sum(excess <= calm)
+    for cells in _window_counts(trains, origin_s):
+        _tally_while_others_are_calm(tallies, *cells, excess, calm)
     rise = _chance_rise(tallies / np.maximum(tallies.sum(axis=1, keepdims=True), 1))
     low = np.maximum((np.sqrt(floor + 0.75) + 1) ** 2, 1.25 * floor)
-    return Thresholds(low, np.maximum.reduce([floor + rise, low + LEAST_RISE, 1.5 * floor]))
+    high = np.maximum.reduce([floor + rise, low + LEAST_RISE, 1.5 * floor])
+    return Thresholds(low, high, origin_s)
 
 
 def _floor(activity: np.ndarray, per_block: int) -> np.ndarray:
@@ -97,51 +108,59 @@ def _chance_rise(shares: np.ndarray) -> float:
     return float(np.min((cumulants - np.log(CHANCE)) / tilts) - np.sum(shares @ roots))
 
 
+def _window_counts(
+    trains: JoinedTrains, origin_s: float
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Windows laid end to end, the electrodes that fire in each, and their counts; by pieces."""
+    for clock_s, electrodes, first, stop in trains.pieces(WINDOW_S):
+        yield _cells(clock_s - origin_s, electrodes, first, stop, trains.electrode_count)
+
+
 @kernel
 def _window_of(clock_s: float) -> int:
     return int((clock_s + TICK_S) / WINDOW_S)
 
 
 @kernel
-def _window_activity(
-    clock_s: np.ndarray, electrodes: np.ndarray, count: int, end_s: float
-) -> np.ndarray:
-    """The activity in windows laid end to end."""
-    activity = np.zeros(_window_of(end_s) + 1, np.float32)
-    counts, windows = np.zeros(count, np.int64), np.full(count, -1)
+def _cells(
+    clock_s: np.ndarray, electrodes: np.ndarray, first: int, stop: int, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The window, electrode and count of each such cell whose first spike is in `first:stop`."""
+    windows, firing, counts = np.zeros((3, stop - first + 1), np.int32)
+    latest, cell_of, found = np.full(count, -1), np.zeros(count, np.int64), 0
     for spike, electrode in enumerate(electrodes):
         window = _window_of(clock_s[spike])
-        if windows[electrode] != window:
-            windows[electrode], counts[electrode] = window, 0
-        activity[window] += _root_step(counts[electrode])
-        counts[electrode] += 1
-    return activity
+        if latest[electrode] != window:
+            own = first <= spike < stop
+            found += own
+            cell = found * own  # cell 0 takes what other pieces own
+            latest[electrode], cell_of[electrode] = window, cell
+            windows[cell], firing[cell] = window, electrode
+        counts[cell_of[electrode]] += 1
+    return windows[1 : found + 1], firing[1 : found + 1], counts[1 : found + 1]
 
 
 @kernel
-def _counts_while_others_are_calm(
-    clock_s: np.ndarray, electrodes: np.ndarray, count: int, excess: np.ndarray, calm: float
-) -> np.ndarray:
-    """(electrode, count) tallies of the windows in which the other electrodes are calm.
+def _add_roots(activity: np.ndarray, windows: np.ndarray, counts: np.ndarray) -> None:
+    for cell, window in enumerate(windows):
+        activity[window] += np.sqrt(min(counts[cell], MOST_COUNTED))
+
+
+@kernel
+def _tally_while_others_are_calm(
+    tallies: np.ndarray,
+    windows: np.ndarray,
+    electrodes: np.ndarray,
+    counts: np.ndarray,
+    excess: np.ndarray,
+    calm: float,
+) -> None:
+    """Keep (electrode, count) tallies of the windows in which the other electrodes are calm.
 
     Among independent electrodes this is each one's whole distribution, its own bursts included.
     In a network it is the firing between bursts, however much of the time those fill.
     """
-    tallies = np.zeros((count, MOST_COUNTED + 1))
-    tallies[:, 0] = np.sum(excess <= calm)
-    counts, windows = np.zeros(count, np.int64), np.full(count, -1)
-
-    def close(electrode: int) -> None:
-        if counts[electrode] and excess[windows[electrode]] - np.sqrt(counts[electrode]) <= calm:
-            tallies[electrode, min(counts[electrode], MOST_COUNTED)] += 1
-            tallies[electrode, 0] -= excess[windows[electrode]] <= calm
-
-    for spike, electrode in enumerate(electrodes):
-        window = _window_of(clock_s[spike])
-        if windows[electrode] != window:
-            close(electrode)
-            windows[electrode], counts[electrode] = window, 0
-        counts[electrode] += 1
-    for electrode in range(count):
-        close(electrode)
-    return tallies
+    for cell, window in enumerate(windows):
+        if excess[window] - np.sqrt(counts[cell]) <= calm:
+            tallies[electrodes[cell], min(counts[cell], MOST_COUNTED)] += 1
+            tallies[electrodes[cell], 0] -= excess[window] <= calm

@@ -20,7 +20,7 @@ MOST_SAMPLED = 600_000
 
 def without_duplicates(well: WellSpikes) -> tuple[WellSpikes, np.ndarray]:
     """The spikes with each copy left out, and the electrode that each electrode copies."""
-    count = len(well.electrode_names)
+    count = well.electrode_count
     originals = np.full(count, NO_ELECTRODE)
     if np.count_nonzero(well.counts) < FEWEST_ELECTRODES:
         return well, originals
@@ -54,7 +54,7 @@ def without_duplicates(well: WellSpikes) -> tuple[WellSpikes, np.ndarray]:
 
 def _neighbours(well: WellSpikes) -> np.ndarray:
     """(electrode, neighbour) the nearest others; without positions, those listed nearest."""
-    count = len(well.electrode_names)
+    count = well.electrode_count
     places = np.arange(count) + 0j
     if well.positions_um is not None and np.isfinite(well.positions_um).all():
         places = well.positions_um @ [1, 1j]

@@ -14,6 +14,7 @@ from eigenspike.bursts.detection.activity import FLOOR_BLOCK_S, TICK_S, WINDOW_S
 from eigenspike.bursts.result import AxionRule
 from eigenspike.bursts.wells import WellSpikes
 from eigenspike.compute import kernel
+from eigenspike.network.joined import PIECE_SPIKES, JoinedTrains
 
 FEWEST_ELECTRODES = 3
 ELECTRODE_SHARE = 0.2  # of the active electrodes must take part,
@@ -28,22 +29,17 @@ class Episodes:
     spans: np.ndarray  # (burst, 2) the first spike of each, and the one past its last
     pause_s: float = np.nan  # the longest silence that a burst may hold
     thresholds: Thresholds | None = None
-    origin_s: float = 0.0  # on the well's clock, of the thresholds' first block
 
 
 def find_bursts(well: WellSpikes) -> Episodes:
     if np.count_nonzero(well.counts) < FEWEST_ELECTRODES:
         return Episodes(np.empty((0, 2), np.int64))
-    count = len(well.electrode_names)
-    clock_s = well.on_clock(well.times_s)
-    origin_s = float(clock_s[0] % FLOOR_BLOCK_S)  # a block begins at the first spike
-    clock_s -= origin_s
-    levels = activity.thresholds(clock_s, well.electrodes, count, well.seconds - origin_s)
-    before, after = activity.activity_at_spikes(clock_s, well.electrodes, count, WINDOW_S)
-    spans = _raised_stretches(clock_s, before, after, levels.low, levels.high)
+    trains = JoinedTrains.of(well)
+    levels = activity.thresholds(trains)
+    spans = _raised_stretches(trains, levels)
     spans = spans[well.electrodes_in(spans) >= max(enough_electrodes(well) / 2, FEWEST_ELECTRODES)]
     if not len(spans):
-        return Episodes(spans, np.nan, levels, origin_s)
+        return Episodes(spans, np.nan, levels)
 
     starts_s, ends_s = well.limits_s(spans).T
     silences_s = np.diff(well.on_clock(np.c_[np.r_[-np.inf, ends_s], np.r_[starts_s, np.inf]]))
@@ -54,7 +50,7 @@ def find_bursts(well: WellSpikes) -> Episodes:
     spans = np.column_stack([spans[opens, 0], spans[np.roll(opens, -1), 1]])
     spans = _cut_at_gaps(well, spans, pause_s)
     wide = well.electrodes_in(spans) >= enough_electrodes(well)
-    return Episodes(spans[wide], pause_s, levels, origin_s)
+    return Episodes(spans[wide], pause_s, levels)
 
 
 def enough_electrodes(well: WellSpikes) -> float:
@@ -64,11 +60,20 @@ def enough_electrodes(well: WellSpikes) -> float:
 def find_axion_bursts(well: WellSpikes, rule: AxionRule) -> Episodes:
     """Axion's rule: a long enough run of pooled spikes with short gaps, on enough electrodes."""
     pause_s = rule.max_interval_ms / 1e3
-    firsts = np.flatnonzero(np.diff(well.times_s, prepend=-np.inf) > pause_s + TICK_S)
-    spans = np.column_stack([firsts, np.r_[firsts, len(well.times_s)][1:]])
-    spans = spans[np.diff(spans)[:, 0] >= rule.min_spikes]
+    spans = _runs(well.times_s, pause_s + TICK_S, rule.min_spikes)
     wide = 100 * well.electrodes_in(spans) >= rule.min_electrodes_percent * well.active_count
     return Episodes(spans[wide], pause_s)
+
+
+@kernel
+def _runs(times_s: np.ndarray, longest_gap_s: float, fewest_spikes: int) -> np.ndarray:
+    spans, first = [(0, 0)], 0
+    for stop in range(1, len(times_s) + 1):
+        if stop == len(times_s) or times_s[stop] - times_s[stop - 1] > longest_gap_s:
+            if stop - first >= fewest_spikes:
+                spans.append((first, stop))
+            first = stop
+    return np.array(spans)[1:]
 
 
 @kernel
@@ -103,22 +108,52 @@ def _cut_at_gaps(well: WellSpikes, spans: np.ndarray, pause_s: float) -> np.ndar
     return np.sort(np.r_[spans.ravel(), cuts, cuts]).reshape(-1, 2)
 
 
+def _raised_stretches(trains: JoinedTrains, levels: Thresholds) -> np.ndarray:
+    """Spans of spikes over which activity stays above `low`, and somewhere reaches `high`.
+
+    A stretch that the end of a piece cuts is left to the next, which is longer if it must be.
+    """
+    found, total = [], len(trains.well.times_s)
+    start, size, taken = 0, PIECE_SPIKES, 0
+    while start < total:
+        clock_s, electrodes, first, stop = trains.piece(start, start + size, WINDOW_S)
+        clock_s, offset = clock_s - levels.origin_s, start - first
+        curves = activity.activity_at_spikes(clock_s, electrodes, trains.electrode_count, WINDOW_S)
+        own, is_last = (first, stop), start + size >= total
+        spans, left = _stretches_in(
+            clock_s, *curves, levels.low, levels.high, own, taken - offset, is_last
+        )
+        found.append(spans + offset)
+        taken = found[-1][:, 1].max(initial=taken)
+        start, size = left + offset, PIECE_SPIKES if left > first else 2 * size
+    return np.concatenate(found)
+
+
 @kernel
-def _raised_stretches(
-    clock_s: np.ndarray, before: np.ndarray, after: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> np.ndarray:
-    """Spans of spikes over which activity stays above `low`, and somewhere reaches `high`."""
-    spans, first, stop, peak = [(0, 0)], 0, 0, 0.0
-    while first < len(clock_s):
+def _stretches_in(
+    clock_s: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    own: tuple[int, int],
+    taken: int,
+    is_last: bool,
+) -> tuple[np.ndarray, int]:
+    """One piece's stretches, and its first spike left over. Earlier ones end at `taken`."""
+    spans, (first, end) = [(taken, taken)], own
+    while first < end:
         block = min(int(clock_s[first] / FLOOR_BLOCK_S), len(low) - 1)
         stop, peak = first + 1, after[first]
-        while stop < len(clock_s) and before[stop] >= low[block]:
+        while stop < end and before[stop] >= low[block]:
             block = min(int(clock_s[stop] / FLOOR_BLOCK_S), len(low) - 1)
             stop, peak = stop + 1, max(peak, after[stop])
+        if stop == end and not is_last:
+            break
         if peak >= high[block]:
             # The spikes that raised the activity came up to a window earlier, among stray ones.
             opens = max(np.searchsorted(clock_s, clock_s[first] - WINDOW_S - TICK_S), spans[-1][1])
-            start, end = densest_stretch(clock_s[opens:stop], low[block] / WINDOW_S)
-            spans.append((opens + start, opens + end))
+            start, closes = densest_stretch(clock_s[opens:stop], low[block] / WINDOW_S)
+            spans.append((opens + start, opens + closes))
         first = stop
-    return np.array(spans)[1:]
+    return np.array(spans)[1:], first

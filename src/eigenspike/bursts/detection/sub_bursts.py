@@ -33,7 +33,7 @@ class SubBurstSpans:
 
 def find_sub_bursts(well: WellSpikes, bursts: np.ndarray) -> SubBurstSpans:
     """Divide (burst, 2) spans of spikes."""
-    count = len(well.electrode_names)
+    count = well.electrode_count
     spans = _divided(well.times_s, well.electrodes, count, bursts, enough_electrodes(well))
     owners = np.searchsorted(bursts[:, 0], spans[:, 0], side="right") - 1
     landmarks_s = _landmarks(well.times_s, well.electrodes, count, spans)
