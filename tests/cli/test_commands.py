@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,6 +148,23 @@ def test_the_flags_of_several_files_a_stretch_and_the_overrides_reach_the_sort(h
     sorter = eigenspike.StreamSorter(eigenspike.load("joined"))
     settled = sorter.push(truth.traces[:9_000, [0, 2, 3]]).samples.tolist()
     assert settled and samples[: len(settled)] == settled
+
+
+def test_a_stream_is_laid_out_as_the_sorted_file_was(here, truth):
+    """With its header, and with a channel that is on no contact."""
+    files = {"whole.bin": truth.traces[:300_000], "later.bin": truth.traces[:9_000]}
+    for name, traces in files.items():
+        Path(name).write_bytes(bytes(6) + traces.tobytes())
+    Path("probe.csv").write_text("channel,x,y\n0,0,0\n1,,\n2,0,20\n3,20,0")
+    layout = "--rate 30000 --channels 4 --header-bytes 6 --probe probe.csv"
+    assert run(f"sort whole.bin {layout} -o wired").exit_code == 0
+    sorter = eigenspike.StreamSorter(eigenspike.load("wired"))
+    settled = sorter.push(truth.traces[:9_000, [0, 2, 3]]).samples.tolist()
+    for source in ("-", "later.bin"):
+        words = ["stream", "--model", "wired", "--fast", source]
+        live = CliRunner().invoke(app, words, input=truth.traces[:9_000].tobytes()).stdout
+        samples = [int(line.split(",")[2]) for line in live.splitlines()[1:]]
+        assert settled and samples[: len(settled)] == settled
 
 
 def test_a_message_names_the_flag_here_and_the_keyword_in_python(here):

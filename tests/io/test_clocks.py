@@ -305,13 +305,3 @@ def test_a_column_or_a_vector_of_times_is_the_clock_and_no_channel(tmp_path, vol
             assert_times(read(source, **options), voltage, NUMBERS / 2e4)
     assert "contact on it" in refusal(path, probe=np.r_[square, [[0, 40]]], **layout)
     assert_times(read({"data": voltage, "t": NUMBERS / 20, "fs": 2e4}), voltage, NUMBERS / 2e4)
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_pause_between_spikes_is_not_observed_but_silence_between_bursts_is(public_data):
-    path = public_data / "neuralynx-ntt/Sample1.ntt"
-    with pytest.warns(UserWarning, match="No electrode fired for 80"):
-        spans_s = read(path).observed_s, read(path, want=ANALYSABLE).observed_s
-    assert [each.round().tolist() for each in spans_s] == [[[160, 230], [310, 464]]] * 2
-    bursts = (np.array([5, 100, 160, 400])[:, None] + np.arange(0, 3, 0.01)).ravel()
-    assert read({"a": bursts}).observed_s.tolist() == [[0, bursts[-1]]]

@@ -1,14 +1,16 @@
 """A folder gives each recording once, and consecutive files as one."""
 
 import gzip
+import warnings
 
 import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from eigenspike.data import SpikeTrains
+from eigenspike.data import Recording, Segment, SpikeTrains
 from eigenspike.io.discovery.folders import find_recordings
-from eigenspike.io.options import ANALYSABLE, SORTABLE
+from eigenspike.io.discovery.series import read_series
+from eigenspike.io.options import ANALYSABLE, SORTABLE, ReadOptions
 from eigenspike.io.read import read
 
 pytestmark = pytest.mark.filterwarnings("ignore:Passed over", "ignore:.*its .meta says")
@@ -150,20 +152,28 @@ def test_consecutive_intan_files_are_one_recording(tmp_path, voltage, make, refu
     assert "several recordings" in refusal(tmp_path)
 
 
-def test_numbered_files_follow_one_another_or_hold_a_channel_each(tmp_path, refusal):
+def test_numbered_files_are_not_joined_but_may_hold_a_channel_each(tmp_path, refusal):
     voltage = np.random.default_rng(0).integers(-9, 10, (24_000, 4)).cumsum(axis=0).astype("i2")
     layout = {"rate_hz": 2e4, "channels": 4}
     for number, part in enumerate(np.split(voltage, 4), 8):
         part.tofile(tmp_path / f"part{number}.bin")
-    with pytest.warns(UserWarning, match=r"part8\.bin to part11\.bin are read as one"):
-        np.testing.assert_array_equal(whole(read(tmp_path, **layout)), voltage)
-    (tmp_path / "part9.bin").unlink()
-    assert "several recordings" in refusal(tmp_path, **layout)
+    assert "name them all, in order" in refusal(tmp_path, **layout)
     (folder := tmp_path / "wires").mkdir()
     for number, wire in enumerate(voltage.T):
         (folder / f"wire{number}.dat.gz").write_bytes(gzip.compress(wire.tobytes(), 1))
     np.testing.assert_array_equal(whole(read(folder, **layout)), voltage)
     assert "give `channels=4`" in refusal(folder, rate_hz=2e4, channels=1)
+
+
+@pytest.mark.parametrize("step_s", [0, 10, 60])
+def test_undated_files_are_joined_only_if_their_clock_runs_on(tmp_path, step_s):
+    def load(path, options):
+        start_s = step_s * int(path.stem)
+        return Recording((Segment(np.zeros((10_000, 2)), start_s),), 1e3, ("a", "b"))
+
+    with warnings.catch_warnings(action="ignore"):
+        found = read_series([tmp_path / "0.nwb", tmp_path / "1.nwb"], ReadOptions(), load)
+    assert (found and found.observed_s.tolist()) == ([[0, 10], [10, 20]] if step_s == 10 else None)
 
 
 def test_wav(tmp_path, voltage):

@@ -39,6 +39,7 @@ class ReadKeywords(TypedDict, total=False):
     format: str | None
     stream: str | None
     time_unit: str | None
+    duration_s: float | None
     from_s: float | None
     to_s: float | None
     exclude: str | int | Sequence[str | int] | None

@@ -1,6 +1,6 @@
 """`read`: any input, a saved sort included."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from eigenspike.api.keywords import Inputs, ReadKeywords
 from eigenspike.api.loading import load_sort
@@ -10,9 +10,6 @@ from eigenspike.data import InputError
 from eigenspike.io.inputs import read_inputs, several
 from eigenspike.io.options import ANY, SORTABLE, Data, Kinds, listed_names
 from eigenspike.io.store import folder
-
-if TYPE_CHECKING:
-    pass
 
 
 def read(source: Inputs, *, want: Kinds = ANY, **options: Unpack[ReadKeywords]) -> Data:
@@ -42,6 +39,8 @@ def read(source: Inputs, *, want: Kinds = ANY, **options: Unpack[ReadKeywords]) 
         The format, if it is not recognised; one of a file's streams, series or sheets.
     time_unit
         Of spike times: "s", "ms", "us" or "samples".
+    duration_s
+        How long a file of spikes was recorded for, in seconds from zero, if it does not say.
     from_s, to_s
         Use only this stretch, in seconds on the recording's own clock. Times stay as they are.
     exclude

@@ -34,6 +34,7 @@ READING = {
     "format": optional(str, "--format", "NAME", "The format, if it is not recognised."),
     "stream": optional(str, "--stream", "NAME", "One of a file's streams, series or sheets."),
     "time_unit": optional(str, "--time-unit", "UNIT", "Unit of spike times: s, ms, us, samples."),
+    "duration_s": optional(float, "--duration", "S", "How long a file of spikes was recorded."),
     "from_s": optional(float, "--from", "S", "Start here, on the recording's own clock."),
     "to_s": optional(float, "--to", "S", "Stop here."),
     "exclude": optional(list[str], "--exclude", "A,B", "Channels or electrodes to leave out."),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from eigenspike.realtime.stream import Events, StreamSorter
 
 Clock = Callable[["np.ndarray"], "np.ndarray"]  # from sample numbers to seconds
-_NOT_LIVE = ("gain_uv", "time_unit", "from_s", "to_s", "exclude")
+_NOT_LIVE = ("gain_uv", "time_unit", "duration_s", "from_s", "to_s", "exclude")
 
 
 @takes({name: hint for name, hint in READING.items() if name not in _NOT_LIVE})
@@ -45,11 +45,12 @@ def stream(
     with progress_bars():
         sorter = StreamSorter(result)
     settings = result.origin.settings
-    names = result.sorting.channels.names if settings.get("exclude") else ()
+    has_others = settings.get("exclude") or settings.get("channels", 0) > sorter.channel_count
+    names = result.sorting.channels.names if has_others else ()
     raw: dict[str, Any] = {"rate_hz": sorter.rate_hz, "channels": sorter.channel_count}
-    if names:  # the rig still sends the channels that the sort left out
+    if names:  # the rig still sends the channels that were excluded, or on no contact
         raw["channels"] = settings.get("channels")
-    raw |= {"dtype": settings.get("dtype")} | options
+    raw |= {name: settings.get(name) for name in ("dtype", "header_bytes", "axes")} | options
     if source is None or str(source) == "-":
         columns = _columns(names, [str(number) for number in range(_known(raw["channels"]))])
         _check_signal(sorter, len(columns), raw["rate_hz"])

@@ -40,6 +40,7 @@ class ReadOptions:
     format: str | None = None
     stream: str | None = None  # one of a file's streams, series or sheets
     time_unit: str | None = None  # one of TIME_UNITS
+    duration_s: float | None = None  # of each file of spikes, from zero on its clock
     from_s: float | None = None  # these three are applied by `inputs`, after joining
     to_s: float | None = None
     exclude: tuple[str, ...] = ()
@@ -51,6 +52,7 @@ class ReadOptions:
             ("rate_hz", self.rate_hz),
             ("channels", self.channels),
             ("gain_uv", self.gain_uv),
+            ("duration_s", self.duration_s),
         ):
             if value is not None and not (math.isfinite(value) and value > 0):
                 raise InputError(f"`{keyword}` must be a positive number, not {value}.")

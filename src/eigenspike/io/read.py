@@ -23,7 +23,7 @@ from eigenspike.io.geometry.checks import check_sources, check_wiring, is_in_mic
 from eigenspike.io.geometry.probe import with_group_places, with_places, with_probe
 from eigenspike.io.notes import note
 from eigenspike.io.options import ANY, KIND_NAMES, Data, Kinds, ReadOptions
-from eigenspike.io.trains import observed_spans_s, times_of
+from eigenspike.io.trains import times_of
 
 
 def read(source: Any, *, want: Kinds = ANY, **options: Any) -> Data:
@@ -53,8 +53,8 @@ def read(source: Any, *, want: Kinds = ANY, **options: Any) -> Data:
         else:
             inside = listing(each.relative_to(path) for each in found)
             raise InputError(
-                f"The folder holds several recordings: {inside}. Name one, name those that follow "
-                "one another, or use `batch`."
+                f"The folder holds several recordings: {inside}. Name one, or use `batch`. If they "
+                "are parts of one recording, name them all, in order."
             )
     with reading(path, "a recording"):
         is_headerless = found[0].is_file() and _format_of(found[0], settings) == "binary"
@@ -137,13 +137,14 @@ def _finished(
         advice = "Sort it first." if SpikeTrains in want else "Give it to `bursts` instead."
         needed = " or ".join(KIND_NAMES[kind] for kind in want)
         raise InputError(f"It holds {KIND_NAMES[type(data)]}, not {needed}. {advice}")
+    if options.duration_s is not None:
+        data = _lasting(data, options.duration_s)
     limits.check_data(data)
     if isinstance(data, Recording | Waveforms):
         data = _calibrated(data, options)
     if isinstance(data, Recording):
         return _with_geometry(data, options, count_is_certain)
     if isinstance(data, Waveforms):
-        data = _without_pauses(data)
         if options.probe is None:
             return data
         data = with_group_places(data, options.probe)
@@ -154,11 +155,16 @@ def _finished(
     return data
 
 
-def _without_pauses(waveforms: Waveforms) -> Waveforms:
-    if waveforms.observed_s is not None or waveforms.times_s is None:
-        return waveforms
-    spans_s = observed_spans_s(waveforms.times_s, from_zero=False)
-    return replace(waveforms, observed_s=spans_s) if len(spans_s) > 1 else waveforms
+def _lasting(data: Data, duration_s: float) -> Data:
+    """The user knows how long a file of spikes was recorded for, though its end was silent."""
+    if not isinstance(data, SpikeTrains | Waveforms) or data.times_s is None:
+        raise InputError("`duration_s` is for spikes with times; this input has its own length.")
+    if len(data.times_s) and not 0 <= data.times_s.min() <= data.times_s.max() <= duration_s:
+        raise InputError(
+            f"Its spikes run from {data.times_s.min():g} to {data.times_s.max():g} s, which is not "
+            f"within a `duration_s` of {duration_s:g}. Use `to_s` to analyse a part."
+        )
+    return replace(data, observed_s=np.array([[0.0, duration_s]]))
 
 
 def _with_geometry(recording: Recording, options: ReadOptions, count_is_certain: bool) -> Recording:

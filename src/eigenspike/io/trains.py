@@ -1,7 +1,6 @@
-"""What every reader of spike times shares: time units, wells, and the time that was observed."""
+"""What every reader of spike times shares: time units, and wells."""
 
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,15 +9,13 @@ import numpy as np
 from eigenspike.data import InputError, SpikeTrains, Waveforms
 from eigenspike.io.choices import OptionNeeded
 from eigenspike.io.names import natural_order
+from eigenspike.io.observed import up_to_last_spike_s
 from eigenspike.io.options import ReadOptions
 
 STEPS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 LONGEST_UNLABELLED_S = 86_400
 SPIKES_EXAMINED, FEWEST_INTERVALS = 100_000, 200
 DEAD_TIME_MS = 0.5  # no detector reports two spikes of one electrode closer together
-# A pause is this long, and so many times longer than every other silence. What lies between pauses
-# outlasts a burst, so that a culture that fires only in bursts is not taken to have been paused.
-SHORTEST_PAUSE_S, PAUSE_RATIO, SHORTEST_STRETCH_S = 10.0, 10.0, 20.0
 # Well, column and row. Past the ninth, a column has two digits or a letter.
 PLATE_ELECTRODE = re.compile(r"([A-P]\d{1,2})_(\d\d?|[a-fA-F])(\d)")
 
@@ -75,7 +72,7 @@ def make_trains(
     """Spike trains, with wells taken from names like A1_11 and the span from the spikes."""
     if wells is None and names and all(map(PLATE_ELECTRODE.fullmatch, names)):
         wells = [name.partition("_")[0] for name in names]
-    spans = observed_spans_s(times_s) if observed_s is None else observed_s
+    spans = up_to_last_spike_s(times_s) if observed_s is None else observed_s
     spans = np.array(spans, float).reshape(-1, 2)
     if len(times_s):
         spans[0, 0] = min(spans[0, 0], times_s.min())
@@ -128,42 +125,3 @@ def with_silent_wells(trains: SpikeTrains, listed: Iterable[str]) -> SpikeTrains
     return replace(
         trains, names=trains.names + silent, wells=present + silent or None, positions_um=positions
     )
-
-
-def observed_spans_s(times_s: np.ndarray, *, from_zero: bool = True) -> np.ndarray:
-    """(span, 2) for a file that does not say when it recorded: up to its last spike, less pauses.
-
-    It starts at zero, unless the wait for the first spike is unlike any silence that follows it.
-    """
-    if not len(times_s):
-        return np.zeros((1, 2))
-    times_s = np.sort(times_s)
-    silences_s = np.diff(times_s)
-    pauses = _pauses(times_s, silences_s)
-    spans_s = np.column_stack([times_s[np.r_[0, pauses + 1]], times_s[np.r_[pauses, -1]]])
-    longest_s = np.delete(silences_s, pauses).max(initial=0)
-    if len(pauses):
-        warnings.warn(
-            f"No electrode fired for {silences_s[pauses].sum():.4g} s, first from "
-            f"{spans_s[0, 1]:.6g} to {spans_s[1, 0]:.6g} s, though no other silence passes "
-            f"{longest_s:.2g} s. The recording is taken to have been paused, and rates leave that "
-            "time out.",
-            stacklevel=2,
-        )
-    is_late = len(times_s) > 1 and times_s[0] > max(0.01 * times_s[-1], 2 * longest_s)
-    if from_zero and not is_late:
-        spans_s[0, 0] = min(times_s[0], 0.0)
-    return spans_s
-
-
-def _pauses(times_s: np.ndarray, silences_s: np.ndarray) -> np.ndarray:
-    """Which of the silences between rising times stand far apart from all the others."""
-    long = np.flatnonzero(silences_s > SHORTEST_PAUSE_S)
-    long = long[np.argsort(-silences_s[long])]
-    lengths_s = np.r_[silences_s[long], np.delete(silences_s, long).max(initial=0)]
-    for count in np.flatnonzero(lengths_s[:-1] > PAUSE_RATIO * lengths_s[1:])[::-1] + 1:
-        pauses = np.sort(long[:count])
-        stretches_s = times_s[np.r_[pauses, -1]] - times_s[np.r_[0, pauses + 1]]
-        if np.median(stretches_s) > SHORTEST_STRETCH_S:
-            return pauses
-    return long[:0]

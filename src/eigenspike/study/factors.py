@@ -11,7 +11,7 @@ import pandas as pd
 
 from eigenspike.api.keywords import Place
 from eigenspike.data import InputError
-from eigenspike.io.stated_design import Rows, stated_design
+from eigenspike.io.discovery.stated_design import Rows, stated_design
 from eigenspike.io.tables.headings import key
 from eigenspike.io.tables.sheet import read_sheet, role, well_name
 from eigenspike.study.labels import folded, same

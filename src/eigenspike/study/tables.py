@@ -68,7 +68,7 @@ def gather(
         len(table) <= 1 for table in analysed.values()
     )
     parts = {
-        "recordings": [pd.DataFrame([_listing(o, study)]) for o in outcomes],
+        "recordings": [pd.DataFrame([_recording_row(o, study)]) for o in outcomes],
         "wells": [_wells(o, analysed[o.job.name], factors, apart) for o in outcomes],
         "electrodes": [_result(o, BURSTS, "electrodes") for o in outcomes],
         "units": [_result(o, SORT, "units") for o in outcomes],
@@ -100,7 +100,7 @@ def _with_factors(
     return pd.concat(parts, axis=1), columns
 
 
-def _listing(outcome: Outcome, study: Path) -> dict[str, object]:
+def _recording_row(outcome: Outcome, study: Path) -> dict[str, object]:
     places = {step: outcome.job.place / step for step in outcome.steps}
     reports = {step: (at.relative_to(study) / REPORT).as_posix() for step, at in places.items()}
     return {

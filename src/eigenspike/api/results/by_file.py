@@ -10,6 +10,7 @@ from eigenspike.data import Activity, InputFile, SpikeTrains
 from eigenspike.data.acquisition import Acquisition
 from eigenspike.data.columns import Columns
 from eigenspike.data.files import files_by_number, files_by_time
+from eigenspike.io.exporters.unit_properties import largest_channels
 from eigenspike.io.joining import observed_s
 from eigenspike.io.options import Data
 from eigenspike.sorting.result import UNASSIGNED, Sorting
@@ -54,7 +55,9 @@ def unit_rates(sorting: Sorting, files: Sequence[InputFile]) -> Columns:
     assigned = spikes.units != UNASSIGNED
     owners = np.zeros(len(assigned), int) if spikes.files is None else spikes.files
     counts = _counts(spikes.units[assigned], sorting.id_count, owners[assigned], files)[ids]
-    seen_s = np.tile(_observed_by_file_s(sorting.observed_s, files), (len(ids), 1))
+    groups = [sorting.channels.groups[home] for home in largest_channels(sorting)]
+    in_group = {name: _observed_by_file_s(sorting.observed_in(name), files) for name in {*groups}}
+    seen_s = np.array([in_group[name] for name in groups]).reshape(counts.shape)
     return {
         "unit": np.repeat(ids, len(files)),
         "file": np.tile([file.name for file in files], len(ids)),

@@ -49,7 +49,7 @@ def read_series(
             f"Its {len(files)} files each hold one channel of the same length. If they were "
             f"recorded together, give `channels={len(files)}`; if one after another, name them all."
         )
-    if not _are_consecutive(parts, files):
+    if not _are_consecutive(parts):
         return None
     warnings.warn(f"{files[0].name} to {files[-1].name} are read as one recording.", stacklevel=2)
     return joined(parts, [file.name for file in files])
@@ -68,11 +68,12 @@ def _side_by_side(parts: Sequence[Recording], files: Sequence[Path]) -> Recordin
     )
 
 
-def _are_consecutive(parts: Sequence[Recording], files: Sequence[Path]) -> bool:
-    """By their dates where they have them, and else by numbers that count up in their names."""
-    if len(dates_s := [part.started.timestamp() for part in parts if part.started]) == len(parts):
-        spans_s = (date_s + part.observed_s for date_s, part in zip(dates_s, parts, strict=True))
-        return all(abs(b[0, 0] - a[-1, 1]) <= LONGEST_CHANGEOVER_S for a, b in pairwise(spans_s))
-    numbers = np.array([re.findall(r"\d+", file.name) for file in files], float)
-    steps = np.diff(numbers, axis=0)
-    return bool((np.abs(steps).sum(axis=1) == 1).all() and steps.any(axis=0).sum() == 1)
+def _are_consecutive(parts: Sequence[Recording]) -> bool:
+    """By their dates, or by a clock that runs on. Numbered names may as well count animals."""
+    dates_s = [part.started.timestamp() for part in parts if part.started]
+    if len(dates_s) < len(parts):
+        if not all(a.observed_s[0, 0] < b.observed_s[0, 0] for a, b in pairwise(parts)):
+            return False
+        dates_s = [0.0] * len(parts)
+    spans_s = (date_s + part.observed_s for date_s, part in zip(dates_s, parts, strict=True))
+    return all(abs(b[0, 0] - a[-1, 1]) <= LONGEST_CHANGEOVER_S for a, b in pairwise(spans_s))

@@ -11,6 +11,7 @@ import numpy as np
 from neo.rawio import BlackrockRawIO, NeuroExplorerRawIO
 
 from eigenspike.data import InputError, SpikeTrains, Waveforms
+from eigenspike.io.observed import without_unmarked_pauses_s
 from eigenspike.io.options import Data, Kinds, ReadOptions
 from eigenspike.io.readers import cut
 from eigenspike.io.streams import MICROVOLTS, Stream, load_one
@@ -75,4 +76,7 @@ def _waveforms(reader: Any, units: np.ndarray) -> Waveforms:
         shapes = np.concatenate(values)[order].transpose(0, 2, 1)
         rate_hz = float(header["wf_sampling_rate"][members[0]])
         electrodes.append(cut.electrode(name, shapes, times_s[order], rate_hz, gains[0]))
-    return cut.joined(electrodes)
+    waveforms = cut.joined(electrodes)
+    if not isinstance(reader, BlackrockRawIO):
+        return waveforms
+    return replace(waveforms, observed_s=without_unmarked_pauses_s(np.asarray(waveforms.times_s)))

@@ -16,7 +16,7 @@ import numpy as np
 
 from eigenspike.data import InputError, Recording, Traces, Waveforms
 from eigenspike.data.traces import ScaledTraces, SlicedTraces
-from eigenspike.io import clock
+from eigenspike.io import clock, observed
 from eigenspike.io.joining import joined
 from eigenspike.io.options import Data, Kinds, ReadOptions
 from eigenspike.io.readers import cut
@@ -29,6 +29,7 @@ WIRES = {".nse": 1, ".nst": 2, ".ntt": 4}
 BLOCK = np.dtype(
     [("stamp", "<u8"), ("", "V8"), ("valid", "<u4"), ("values", "<i2", (1, BLOCK_SAMPLES))]
 )
+EVENT = np.dtype([("", "V6"), ("time_us", "<u8"), ("", "V42"), ("text", "S128")])
 JITTER_SAMPLES = 2
 LATER_PART = re.compile(r"_0\d{3}$")  # CSC1_0001.ncs follows CSC1.ncs
 UNIX_TIME_S = 1e9  # Pegasus counts from 1970; Cheetah from when the amplifier was switched on
@@ -42,7 +43,7 @@ def read(path: Path, options: ReadOptions, want: Kinds) -> Data:
     files = cut.files_with_suffixes(path, [*WIRES, ".ncs"])
     streams = []
     if spiking := [file for file in files if file.suffix.lower() in WIRES]:
-        streams.append(Stream("spikes", Waveforms, lambda: cut.joined([*map(_spikes, spiking)])))
+        streams.append(Stream("spikes", Waveforms, partial(_waveforms, spiking)))
     by_rate = defaultdict(list)
     for file in files:
         # Channels that were switched off leave a file with only a header.
@@ -83,6 +84,27 @@ def _started(path: Path, first_s: float) -> datetime | None:
                     datetime.strptime(" ".join(found.groups()), form), first_s
                 )
     return None
+
+
+def _waveforms(files: list[Path]) -> Waveforms:
+    """The clock runs on while the rig does not record, which only its events file notes."""
+    waveforms = cut.joined([*map(_spikes, files)])
+    times_s, events = np.asarray(waveforms.times_s), _events(files[0].parent)
+    starts_s, stops_s = (
+        events["time_us"][np.char.startswith(events["text"], words)] / 1e6
+        for words in (b"Starting Recording", b"Stopping Recording")
+    )
+    if (spans_s := observed.between_marks_s(starts_s, stops_s, times_s)) is None:
+        spans_s = observed.without_unmarked_pauses_s(times_s)
+    return replace(waveforms, observed_s=spans_s)
+
+
+def _events(folder: Path) -> np.ndarray:
+    found = [np.empty(0, EVENT)]
+    for file in cut.files_with_suffixes(folder, [".nev"]):
+        with suppress(InputError):  # A damaged events file costs only its marks.
+            found.append(cut.records(file, EVENT, HEADER_BYTES))
+    return np.concatenate(found)
 
 
 def _spikes(path: Path) -> Waveforms:

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from eigenspike.data import InputError, Recording, Waveforms
+from eigenspike.data.spans import union
 from eigenspike.io import clock
 from eigenspike.io.readers import cut
 from eigenspike.io.streams import AUXILIARY_CHANNEL, LOWEST_SPIKE_RATE_HZ, Stream
@@ -41,7 +42,7 @@ def streams(path: Path) -> list[Stream]:
         ]
     found = _channel_streams(folder, [file for file in files if file.suffix == ".continuous"])
     if spiking := [file for file in files if file.suffix == ".spikes"]:
-        found.append(Stream("spikes", Waveforms, lambda: cut.joined([*map(_spikes, spiking)])))
+        found.append(Stream("spikes", Waveforms, partial(_waveforms, spiking)))
     return found
 
 
@@ -100,7 +101,17 @@ def _recording(paths: list[Path]) -> Recording:
     return replace(recording, started=started)
 
 
-def _spikes(path: Path) -> Waveforms:
+def _waveforms(files: list[Path]) -> Waveforms:
+    """Recording was paused wherever the number of the recording changes."""
+    electrodes, numbers = zip(*map(_spikes, files), strict=True)
+    waveforms, recordings = cut.joined(electrodes), np.concatenate(numbers)
+    times_s = [np.asarray(waveforms.times_s)[recordings == each] for each in np.unique(recordings)]
+    spans_s = union(np.array([[own.min(), own.max()] for own in times_s]))
+    return replace(waveforms, observed_s=spans_s if len(spans_s) > 1 else None)
+
+
+def _spikes(path: Path) -> tuple[Waveforms, np.ndarray]:
+    """With the number of the recording that each is in."""
     fields = _header(path)
     if float(fields["version"]) < 0.4:
         raise InputError(f"{path.name} has format version {fields['version']}; 0.4 is the oldest.")
@@ -116,7 +127,8 @@ def _spikes(path: Path) -> Waveforms:
             ("", "V19"),  # unit, electrode, channel, colour, projections and rate
             ("values", "<u2", (channels, samples)),
             ("steps_per_mv", "<f4", (channels,)),
-            ("", f"V{2 * channels + 2}"),  # thresholds and the recording's number
+            ("", f"V{2 * channels}"),  # thresholds
+            ("recording", "<u2"),
         ]
     )
     spikes = cut.records(path, record, HEADER_BYTES)
@@ -132,4 +144,5 @@ def _spikes(path: Path) -> Waveforms:
         1e3 / steps_per_mv if steps_per_mv.size and (steps_per_mv > 0).all() else None,
     )
     first_s = spikes["sample"][:1].sum() / rate_hz
-    return replace(electrode, started=clock.date_at_zero(_created(fields), first_s))
+    started = clock.date_at_zero(_created(fields), first_s)
+    return replace(electrode, started=started), spikes["recording"]

@@ -16,11 +16,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenspike.data import InputError, Recording, Waveforms
 from eigenspike.io import clock
+from eigenspike.io.observed import between_marks_s
 from eigenspike.io.options import Data, Kinds, ReadOptions
 from eigenspike.io.streams import LOWEST_SPIKE_RATE_HZ, Stream, load_one
 from eigenspike.io.traces import StackedTraces
 
 SPIKE, EVENT, CONTINUOUS = 1, 4, 5
+START, STOP = 258, 259  # the channels of events, which mark a pause too
 BLOCK_WORDS = 8  # type, time (three words), channel, unit, waveforms, samples
 OTHER_CHANNEL_BYTES = 296
 
@@ -38,6 +40,7 @@ HEADER = _layout(
     channel_counts=(140, "3<i4"),  # of spikes, events and continuous signals
     date=(160, "6<i4"),
     rate_hz=(188, "<i4"),
+    last_tick=(192, "<f8"),
     wires=(201, "u1"),
     bits=(202, "u1"),
     slow_bits=(203, "u1"),
@@ -92,9 +95,8 @@ def read(path: Path, options: ReadOptions, want: Kinds) -> Data:
 
     streams = []
     if len(spikes := starts[kinds == SPIKE]):
-        streams.append(
-            Stream("spikes", Waveforms, lambda: _waveforms(header, channels, words, spikes))
-        )
+        cut_out = partial(_waveforms, header, channels, words, spikes, starts[kinds == EVENT])
+        streams.append(Stream("spikes", Waveforms, cut_out))
     fragments = starts[kinds == CONTINUOUS]
     by_prefix = defaultdict(list)  # WB is wideband, SPKC filtered for spikes, FP and AI neither
     for signal in signals[np.isin(signals["number"], words[fragments + 4])]:
@@ -168,7 +170,7 @@ def _block_starts(data: np.ndarray) -> np.ndarray:
 
 
 def _waveforms(
-    header: np.void, channels: np.ndarray, words: np.ndarray, starts: np.ndarray
+    header: np.void, channels: np.ndarray, words: np.ndarray, starts: np.ndarray, events: np.ndarray
 ) -> Waveforms:
     blocks = _block_headers(words, starts)
     samples = blocks[:, 6] * blocks[:, 7]
@@ -194,7 +196,16 @@ def _waveforms(
         float(header["rate_hz"] or header["clock_hz"]),
         ticks[order[:, 0]] / int(header["clock_hz"]),
         _microvolts_per_step(header, channels["gain"][recorded[:, None] + np.arange(wires)]),
+        _observed_s(header, _block_headers(words, events), ticks),
     )
+
+
+def _observed_s(header: np.void, events: np.ndarray, ticks: np.ndarray) -> np.ndarray | None:
+    """Between the marks of starting and stopping, or else from zero to the header's last tick."""
+    starts, stops = (_ticks(events[events[:, 4] == channel]) for channel in (START, STOP))
+    if header["last_tick"] >= ticks.max():
+        starts, stops = starts if len(starts) else np.zeros(1), np.r_[stops, header["last_tick"]]
+    return between_marks_s(*(each / int(header["clock_hz"]) for each in (starts, stops, ticks)))
 
 
 def _microvolts_per_step(header: np.void, gains: np.ndarray) -> np.ndarray | None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from eigenspike.data import SpikeTrains
 from eigenspike.io.geometry.plates import axion_plate, with_whole_plate
+from eigenspike.io.observed import ends_abruptly
 from eigenspike.io.tables.table import Spreadsheet
 
 SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3}
@@ -37,15 +38,17 @@ def well_information(table: Spreadsheet) -> dict[str, list[str]]:
 
 
 def section_s(table: Spreadsheet, times_s: np.ndarray) -> list[float] | None:
-    """The time that was analysed. A list that was cut short still names it all, so check it."""
+    """The time that was analysed, unless the list breaks off in full flow and unfinished."""
     section = [*map(_seconds, settings_of(table).get("Actual File Section Run", "").split(" to "))]
     if len(section) != 2:
         return None
     times_s = np.sort(times_s)
     first, last = times_s[[0, -1]] if len(times_s) else section
-    slack = max(2 * np.diff(times_s).max(initial=0), 1.0)
-    fits = section[0] <= first <= section[0] + slack and last - 1 <= section[1] <= last + slack
-    return section if fits else None
+    if first < section[0] or last - 1 > section[1]:
+        return None
+    ends_early = section[1] - last > max(2 * np.diff(times_s).max(initial=0), 1.0)
+    is_cut_short = ends_early and ends_abruptly(times_s) and "Well" not in well_information(table)
+    return [section[0], last] if is_cut_short else section
 
 
 def with_settings(trains: SpikeTrains, table: Spreadsheet) -> SpikeTrains:
