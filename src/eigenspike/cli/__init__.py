@@ -1,5 +1,6 @@
 """The command line: the only code that prints. Nothing heavy is imported until a command runs."""
 
+import gc
 import os
 import signal
 from typing import Annotated
@@ -50,4 +51,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Our own threads fill the cores. Apple's BLAS reads this once, so it is set before NumPy loads.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
-    app(prog_name="eigenspike")
+    # Imports make a great many objects that all live to the end. Searching them for garbage, as
+    # they are made and again on leaving, would take a tenth of a short command's time.
+    gc.set_threshold(50_000)
+    try:
+        app(prog_name="eigenspike")
+    finally:
+        gc.freeze()

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -69,19 +69,26 @@ def _stop(message: str, status: int) -> NoReturn:
 @contextmanager
 def progress_bars() -> Iterator["Progress"]:
     """A bar a stage with the time left, on a terminal; and a word when kernels are compiling."""
+    from eigenspike.data import silent
+
+    display = _bars() if sys.stderr.isatty() else nullcontext(silent)
+    with display as progress, _announced_compiling():
+        yield progress
+
+
+@contextmanager
+def _bars() -> Iterator["Progress"]:
     from rich import progress as bars
     from rich.console import Console
 
-    console = Console(stderr=True)
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),
-        console=console,
+        console=Console(stderr=True),
         transient=True,
         refresh_per_second=5,
-        disable=not console.is_terminal,
     )
     tasks: dict[str, bars.TaskID] = {}
 
@@ -90,7 +97,7 @@ def progress_bars() -> Iterator["Progress"]:
             tasks[stage] = display.add_task(stage[:1].upper() + stage[1:], total=total)
         display.update(tasks[stage], completed=done, total=total)
 
-    with display, _announced_compiling():
+    with display:
         yield progress
 
 

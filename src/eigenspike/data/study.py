@@ -8,6 +8,8 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_GROUPS = 24  # more could not be told apart in a figure
+
 
 @dataclass(frozen=True, eq=False)
 class Design:

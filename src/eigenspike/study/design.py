@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from eigenspike.data import InputError
-from eigenspike.data.study import Design
+from eigenspike.data.study import MOST_GROUPS, Design
 from eigenspike.io.tables.sheet import role
 from eigenspike.study import labels
 from eigenspike.study.doses import column_for, doses_of, unambiguous
@@ -16,7 +16,6 @@ from eigenspike.study.linking import plates_of
 from eigenspike.wording import listed
 
 VEHICLE = "vehicle"
-_MOST_GROUPS = 24  # more could not be told apart in a figure
 _NOT_GROUPINGS = ("age", "time", "dose_unit", "exclude", "include")
 # Headings that tell repeats of one experiment apart, and so are no reason for a curve each.
 _REPLICATES = re.compile(
@@ -102,7 +101,7 @@ def compared_by(design: Design, factor: str, control: str) -> Design:
         design,
         factors=design.factors.assign(**{factor: column.cat.reorder_categories(levels)}),
         groupings=(factor, *(name for name in design.groupings if name != factor))
-        if len(levels) <= _MOST_GROUPS
+        if len(levels) <= MOST_GROUPS
         else design.groupings,
         control=(column == control).to_numpy(),
     )
@@ -158,7 +157,7 @@ def _groupings(factors: pd.DataFrame, time_columns: Sequence[str]) -> tuple[str,
         name
         for name in factors
         if name not in time_columns and role(name) not in _NOT_GROUPINGS
-        if 1 < factors[name].nunique() <= min(_MOST_GROUPS, len(factors) - 1)
+        if 1 < factors[name].nunique() <= min(MOST_GROUPS, len(factors) - 1)
     ]
     return _distinct(factors, sorted(few, key=lambda n: {"treatment": 0, "": 1}.get(role(n), 2)))
 

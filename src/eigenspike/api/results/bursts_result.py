@@ -15,7 +15,6 @@ from eigenspike.bursts.result import BurstAnalysis, Well
 from eigenspike.data import InputError
 from eigenspike.data.columns import Columns
 from eigenspike.io.exporters.burst_content import DescribedAnalysis
-from eigenspike.io.exporters.csv import write_csv
 from eigenspike.io.store import documents, folder
 from eigenspike.io.store.records.bursts import ANALYSIS
 from eigenspike.network.result import Evoked
@@ -219,17 +218,20 @@ class BurstsResult(Result):
         source, settings = self.origin.input["name"], self.origin.settings
         return bursts_page.render(self.analysis, source=source, settings=settings)
 
-    def _write_data(self, place: Path) -> None:
+    def _write_documents(self, place: Path) -> None:
         documents.save(ANALYSIS, self.analysis, place)
-        write_csv(self._well_table, place / "wells.csv")
-        write_csv(tables.electrode_table(self.analysis), place / "electrodes.csv")
-        write_csv(tables.site_table(self.analysis), place / "sites.csv")
-        write_csv(tables.sub_burst_table(self.analysis), place / "sub_bursts.csv")
-        write_csv(self._burst_table, place / "bursts.csv")
-        write_csv(tables.edge_table(self.analysis), place / "edges.csv")
-        if self.analysis.wells[0].evoked:
-            for name, table_of in EVOKED_TABLES.items():
-                write_csv(tables.evoked_table(self.analysis, table_of), place / f"{name}.csv")
+
+    def _tables(self) -> dict[str, Columns]:
+        evoked = EVOKED_TABLES if self.analysis.wells[0].evoked else {}
+        return {
+            "wells": self._well_table,
+            "electrodes": tables.electrode_table(self.analysis),
+            "sites": tables.site_table(self.analysis),
+            "sub_bursts": tables.sub_burst_table(self.analysis),
+            "bursts": self._burst_table,
+            "edges": tables.edge_table(self.analysis),
+            **{name: tables.evoked_table(self.analysis, of) for name, of in evoked.items()},
+        }
 
     @property
     def _content(self) -> tuple[DescribedAnalysis, Columns]:

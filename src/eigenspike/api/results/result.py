@@ -1,6 +1,7 @@
 """What every result can do: tell its answer, show itself, and be saved or handed on."""
 
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, fields
 from datetime import datetime
 from pathlib import Path
@@ -54,7 +55,11 @@ class Result(ABC):
         """The text of report.html."""
 
     @abstractmethod
-    def _write_data(self, place: Path) -> None: ...
+    def _write_documents(self, place: Path) -> None: ...
+
+    @abstractmethod
+    def _tables(self) -> dict[str, Columns]:
+        """By the name of each one's CSV file."""
 
     @abstractmethod
     def _rates_by_file(self) -> Columns: ...
@@ -97,9 +102,12 @@ class Result(ABC):
         """
         target = Path(place).expanduser()
         curated = "curation" in self.origin.settings
-        with folder.staged(target, self.kind, overwrite=overwrite, curated=curated) as new:
+        staged = folder.staged(target, self.kind, overwrite=overwrite, curated=curated)
+        with staged as new, ThreadPoolExecutor(1) as writer:
             new.mkdir()
-            self._write_data(new)
+            writing = writer.submit(self._write_documents, new)  # while the report is made
+            for name, table in self._tables().items():
+                write_csv(table, new / f"{name}.csv")
             if self.origin.acquisition.files:
                 write_csv(self._rates_by_file(), new / "rates_by_file.csv")
             write_page(as_saved_in(target, self.report()), new / REPORT)
@@ -108,6 +116,7 @@ class Result(ABC):
                 "attention": self.attention,
                 "methods": self.methods,
             }
+            writing.result()
             folder.write_summary(new, self.kind, words | self.numbers | self.origin.entries)
         return target
 

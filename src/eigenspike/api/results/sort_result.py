@@ -15,7 +15,6 @@ from eigenspike.api.results.spike_trains import as_spike_trains
 from eigenspike.api.results.summaries import sort_numbers
 from eigenspike.data import InputError, SpikeTrains
 from eigenspike.data.columns import Columns
-from eigenspike.io.exporters.csv import write_csv
 from eigenspike.io.exporters.unit_properties import well_column
 from eigenspike.io.options import Data
 from eigenspike.io.store import folder
@@ -225,9 +224,11 @@ class SortResult(Result):
         source, settings = self.origin.input["name"], self.origin.settings
         return sort_page.render(self.sorting, source=source, settings=settings)
 
-    def _write_data(self, place: Path) -> None:
+    def _write_documents(self, place: Path) -> None:
         save_sorting(self.sorting, self.model, place)
-        write_csv(self._unit_table, place / "units.csv")
+
+    def _tables(self) -> dict[str, Columns]:
+        return {"units": self._unit_table}
 
     @property
     def _content(self) -> tuple[Sorting, Columns]:

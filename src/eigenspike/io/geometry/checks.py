@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from eigenspike.compute import in_threads
 from eigenspike.data import InputError, Probe, Recording
 from eigenspike.data.channel_groups import pitch_um
 from eigenspike.preprocessing.noise import MAD_PER_SD
@@ -42,7 +43,13 @@ def check_wiring(recording: Recording, probe: Probe) -> None:
     """A spike is largest on neighbouring contacts, so a map that puts those far apart is wrong."""
     if recording.channel_count <= _TETRODE:
         return
-    firsts, seconds = np.concatenate([*map(_largest_channels, _stretches(recording))], axis=1)
+    traces = max(recording.segments, key=len).traces
+    lag = max(round(_HALF_SPIKE_MS * recording.rate_hz / 1e3), 1)
+    found = in_threads(
+        lambda samples: _largest_channels(_curvature(traces[samples], lag)),
+        _stretches(traces.shape, recording.rate_hz),
+    )
+    firsts, seconds = np.concatenate([*found], axis=1)
     pairs, counts = np.unique(np.column_stack([firsts, seconds]), axis=0, return_counts=True)
     spikes = np.bincount(firsts, minlength=recording.channel_count)
     # Spikes that merely coincide do not pair the same two channels again and again.
@@ -61,16 +68,19 @@ def check_wiring(recording: Recording, probe: Probe) -> None:
         )
 
 
-def _stretches(recording: Recording) -> list[np.ndarray]:
-    """(sample, channel) curvature, in which spikes stand out, from all through the recording."""
-    traces = max(recording.segments, key=len).traces
-    length = min(
-        round(_STRETCH_S * recording.rate_hz), _MOST_VALUES // _STRETCHES // traces.shape[1]
-    )
-    lag = max(round(_HALF_SPIKE_MS * recording.rate_hz / 1e3), 1)
-    starts = np.unique(np.arange(_STRETCHES) * (traces.shape[0] // length) // _STRETCHES) * length
-    parts = (traces[start : start + length].astype(np.float32) for start in starts.tolist())
-    return [2 * part[lag:-lag] - part[: -2 * lag] - part[2 * lag :] for part in parts]
+def _stretches(shape: tuple[int, ...], rate_hz: float) -> list[slice]:
+    """Of samples, from all through the recording."""
+    length = min(round(_STRETCH_S * rate_hz), _MOST_VALUES // _STRETCHES // shape[1])
+    starts = np.unique(np.arange(_STRETCHES) * (shape[0] // length) // _STRETCHES) * length
+    return [slice(start, start + length) for start in starts.tolist()]
+
+
+def _curvature(voltage: np.ndarray, lag: int) -> np.ndarray:
+    """(sample, channel), in which spikes stand out."""
+    values = np.multiply(voltage[lag:-lag], 2, dtype=np.float32)
+    values -= voltage[: -2 * lag]
+    values -= voltage[2 * lag :]
+    return values
 
 
 def _largest_channels(values: np.ndarray) -> np.ndarray:

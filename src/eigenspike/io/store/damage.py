@@ -1,9 +1,10 @@
 """Whatever is wrong with a result folder becomes one line."""
 
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from isal import isal_zlib
 
 from eigenspike.data import InputError
 
@@ -47,6 +48,6 @@ def verify(folder: Path, expected: Mapping[str, str]) -> None:
 def _checksum(path: Path) -> str:
     crc = 0
     with path.open("rb") as stream:
-        while chunk := stream.read(2**22):
-            crc = zlib.crc32(chunk, crc)
+        while chunk := stream.read(2**20):
+            crc = isal_zlib.crc32(chunk, crc)
     return f"{crc:08x}"

@@ -100,7 +100,7 @@ def _curves(
         units=known.sum(axis=0),
     )
     curves: dict[int, dict[str, object]] = {}
-    for metric in np.flatnonzero(table["q_value"] < FALSE_DISCOVERY_RATE):
+    for metric in np.flatnonzero(table["q_value"] < FALSE_DISCOVERY_RATE).tolist():
         if turn_p[metric] < FALSE_DISCOVERY_RATE:
             way = "rises, then falls" if is_peak[metric] else "falls, then rises"
             curves[metric] = {"outcome": way}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenspike.data.study import Design
+from eigenspike.data.study import MOST_GROUPS, Design
 from eigenspike.report.figures.figure import WIDTHS_PX, Spec, Width, axis, dots, plain
 from eigenspike.report.pages.page import view_link
 from eigenspike.report.text.bursts_words import well_title
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 UNKNOWN = "(not given)"
 LETTER_PX, LINE_PX = 6.2, 19  # of a legend's text
 CLOSE_LEGEND = {"tracegroupgap": 0}
-_MOST_GROUPS = 24
 _MOST_GROUPINGS = 4
 _PLOT_MARGINS_PX = 110
 
@@ -112,11 +111,11 @@ def groupings_of(points: Points) -> list[Grouping]:
         first, second = found[:2]
         pairs, groups = np.unique([first.groups, second.groups], axis=1, return_inverse=True)
         names = [f"{first.names[one]}, {second.names[other]}" for one, other in pairs.T]
-        if max(len(first.names), len(second.names)) < len(names) <= _MOST_GROUPS:
+        if max(len(first.names), len(second.names)) < len(names) <= MOST_GROUPS:
             title = f"{first.title} and {design.groupings[1]}"
             found.insert(2, Grouping(title, names, groups.ravel()))
     groups, recordings = points.table["recording"].factorize()
-    if not found and not design.time_columns and 1 < len(recordings) <= _MOST_GROUPS:
+    if not found and not design.time_columns and 1 < len(recordings) <= MOST_GROUPS:
         found.append(Grouping("Recording", shortened(list(recordings), 0), groups))
     return found or [Grouping("", ["All"], np.zeros(len(groups), int))]
 
