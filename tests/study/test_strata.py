@@ -37,6 +37,16 @@ def test_each_genotype_has_its_own_curve_and_controls(findings):
     assert "Genotype WT: falls" in caption and "Genotype KO: falls" in caption
 
 
+def test_neither_the_compound_nor_a_range_of_doses_parts_wells_from_their_controls(findings):
+    wells = crossed(drug=["TTX"], dose=[0] * 8 + DOSES)
+    wells.loc[:2, ["drug", "dose"]] = "untreated", 0
+    wells["range"] = np.where(wells["dose"] > 1, "high", "low")
+    rates = np.where(wells["dose"] > 0, 1.0, 8.0)
+    found = findings(columns(wells, rates)).dose_response
+    assert found.curves["p_value"].item() < 0.002
+    assert found.points["TTX", "", ""][RATE].sum() == pytest.approx(rates.sum(), rel=0.02)
+
+
 def test_a_curve_takes_no_controls_or_doses_of_another_genotype(findings):
     wells = crossed(genotype=["WT", "KO"], dose=DOSES, replicate="ab")
     wells = wells.query("genotype == 'KO' or dose in (0, 30)")

@@ -51,7 +51,8 @@ def curves(table: "pd.DataFrame") -> Listing | None:
     ]
     others = len(table) - len(trends)
     caption = f"The other {others:,} rows of dose_response.csv have no trend, or too few wells."
-    return Listing("Trends with dose", f"{caption} {_cut_short(rows, trends)}", columns)
+    caption = f"{caption * bool(others)} {_cut_short(rows, trends)}".strip()
+    return Listing("Trends with dose", caption, columns)
 
 
 def wells(points: Points) -> Listing | None:

@@ -85,25 +85,28 @@ def is_silent(wells: "pd.DataFrame") -> np.ndarray:
 
 
 def what_changed(compared: Comparisons) -> str:
-    changed, unchanged, untested, limited = [], [], [], []
+    changed: dict[tuple[str, ...], str] = {}  # of a compound's doses, the highest is named
+    unchanged, untested, limited, differing = [], [], [], 0
     in_strata = compared.by_factor[compared.by_factor["q_value"] < FALSE_DISCOVERY_RATE]
     for level, rows in compared.overall.groupby(level_names(compared.overall), sort=False):
-        found = rows[rows["q_value"] < FALSE_DISCOVERY_RATE]
-        if len(found):
-            changed.append(f"{level}: {_change(found)}")
+        treatment = (*rows.filter(["level", "compound"]).iloc[0],)
+        if len(found := rows[rows["q_value"] < FALSE_DISCOVERY_RATE]):
+            changed[treatment] = f"{level}: {_change(found)}"
+            differing += 1
         elif len(found := in_strata[level_names(in_strata) == level]):
-            changed += [
-                f"{level} in {among}: {_change(own)}" for among, own in found.groupby("among")
-            ]
+            for among, own in found.groupby("among"):
+                changed[*treatment, among] = f"{level} in {among}: {_change(own)}"
+                differing += 1
         elif rows["p_value"].isna().all():
             untested.append((level, rows))
         elif rows["least_p"].min() >= FALSE_DISCOVERY_RATE:
             limited.append((level, rows))
         else:
             unchanged.append(level)
-    sentences = [f"Against {compared.control}, {clause}." for clause in changed[:_MOST_NAMED]]
-    if len(changed) > _MOST_NAMED:
-        sentences.append(f"{counted(len(changed) - _MOST_NAMED, 'more level')} differed too.")
+    named = [*changed.values()][:_MOST_NAMED]
+    sentences = [f"Against {compared.control}, {clause}." for clause in named]
+    if differing > len(named):
+        sentences.append(f"{counted(differing - len(named), 'more level')} differed too.")
     if unchanged:
         sentences.append(
             f"No metric was shown to differ from {compared.control} for {listed(unchanged)}."

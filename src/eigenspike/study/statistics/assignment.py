@@ -60,11 +60,14 @@ def assignment_of(design: Design, rows: np.ndarray, given: np.ndarray) -> Assign
         finer = _numbered(blocks, codes)
         if _count(finer) == _count(blocks) or not _fixes(units, codes):
             continue
+        if _fixes(given, codes):  # It is part of the treatment, as a compound is of its doses.
+            continue
         # A balanced factor cannot bias the test, and few units need all their arrangements.
         if _count(units) < _FEW_UNITS and np.allclose(_means(finer, given), _means(blocks, given)):
             continue
         mixed = _mixed(finer, given)
-        if mixed.any() if name in design.conditions else (mixed == _mixed(blocks, given)).all():
+        keeps_some = name in design.conditions and mixed[given == given.min()].any()
+        if keeps_some or (mixed == _mixed(blocks, given)).all():
             blocks, within = finer, [*within, name]
     return Assignment(unit, tuple(within), units, blocks[np.unique(units, return_index=True)[1]])
 

@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+# Of the whole range of the response. Past a smaller overshoot, a Hill curve still describes it.
+LEAST_TURN = 0.25
+
 
 @np.errstate(divide="ignore", invalid="ignore")
 def turn_test(doses: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -20,7 +23,9 @@ def turn_test(doses: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.nda
         """(way, middle dose, metric) one-sided p, for lying above that end and below it."""
         both = errors[1:-1] + errors[end]
         parts = errors**2 / (counts - 1)
-        t = (means[1:-1] - means[end]) / np.sqrt(both)
+        change = means[1:-1] - means[end]
+        is_large = np.abs(change) >= LEAST_TURN * (np.fmax.reduce(means) - np.fmin.reduce(means))
+        t = np.where(is_large, change / np.sqrt(both), np.nan)
         return special.stdtr(both**2 / (parts[1:-1] + parts[end]), np.array([-t, t]))
 
     p_values = np.nan_to_num(np.maximum(against(0), against(-1)), nan=1.0)

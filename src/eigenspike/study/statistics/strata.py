@@ -47,6 +47,8 @@ def dose_series(
             continue
         column = design.factors[factor]
         shared_controls = controls & set(column[treated]).isdisjoint(column[controls])
+        if shared_controls.any() and column[treated].nunique() == 1:
+            continue
         strata = [
             Stratum(part.levels, part.rows | (each.rows & shared_controls))
             for each in strata
