@@ -8,7 +8,14 @@ import eigenspike
 from eigenspike.data import InputError, Waveforms
 from eigenspike.postprocessing.correlograms import correlograms, interval_histograms
 from eigenspike.postprocessing.curation import curate
-from eigenspike.postprocessing.errors import odd_sized_share, overlap_shares, share_in_dead_time
+from eigenspike.postprocessing.errors import (
+    distant_share,
+    excess_following,
+    odd_sized_share,
+    overlap_shares,
+    rested,
+    share_in_dead_time,
+)
 from eigenspike.postprocessing.isolation import d_prime, group_views, local_views
 from eigenspike.postprocessing.labels import Cause
 from eigenspike.postprocessing.quality import unit_qualities
@@ -178,20 +185,41 @@ def test_spikes_in_the_dead_time_are_counted_as_missed():
     assert share_in_dead_time(times_s[own], times_s, 2.0) == pytest.approx(lost, abs=0.03)
 
 
-def test_overlap_equals_the_errors_at_the_best_border():
-    rng = np.random.default_rng(0)
-    own, other, border = rng.normal(0, 1, 20_000), rng.normal(3, 1, 80_000), 1.5 - np.log(4) / 3
-    errors = np.sum(other < border) / len(own), np.mean(own > border)
-    assert overlap_shares(len(own), len(other), 3.0) == pytest.approx(errors, abs=0.01)
+@pytest.mark.parametrize(("distance", "times_busier"), [(3.0, 4), (5.5, 50)])
+def test_overlap_equals_the_errors_at_the_best_border(distance, times_busier):
+    draws = np.sort(np.random.default_rng(0).standard_t(6, 400_000)) / 1.5**0.5
+    borders = np.linspace(0, distance, 50)
+    false = times_busier * draws.searchsorted(borders - distance) / len(draws)
+    missed = 1 - draws.searchsorted(borders) / len(draws)
+    best = np.argmin(false + missed)
+    estimate = overlap_shares(1000, 1000 * times_busier, distance)
+    assert estimate == pytest.approx((false[best], missed[best]), abs=0.015)
 
 
 def test_foreign_sizes_are_counted_but_not_bursts_or_drift():
     rng = np.random.default_rng(0)
     train_s = (np.arange(1000)[:, None] + [0, 0.005]).ravel()
-    sizes = rng.normal(1, 0.08, 2000) * np.tile([1, 0.5], 1000) * np.linspace(1, 3, 2000)
-    assert odd_sized_share(sizes, train_s, 30) < 0.01
+    sizes = rng.normal(30, 2.4, 2000) * np.tile([1, 0.5], 1000) * np.linspace(1, 3, 2000)
+    assert odd_sized_share(rested(sizes, train_s)) < 0.01
     sizes[::8] *= 0.4
-    assert odd_sized_share(sizes, train_s, 30) == pytest.approx(0.25, abs=0.03)
+    assert odd_sized_share(rested(sizes, train_s)) == pytest.approx(0.25, abs=0.03)
+
+
+def test_small_spikes_of_distant_neurons_are_counted():
+    rng = np.random.default_rng(0)
+    own, distant = rng.normal(10, 1.3, 4000), rng.normal(6, 0.7, 1000)
+    assert distant_share(own, 8) < 0.01
+    assert 0.15 < distant_share(np.r_[own, distant], 8) < 0.2
+
+
+def test_later_spikes_of_bursts_are_told_from_firing_together():
+    rng = np.random.default_rng(0)
+    first_s = np.cumsum(rng.uniform(0.1, 1, 2000))
+    together_s = np.sort(first_s[::2] + rng.normal(0, 0.008, 1000))
+    assert excess_following(first_s, together_s) == 0
+    second_s = np.sort(np.r_[together_s, first_s[1::8] + 0.006])
+    assert excess_following(first_s, second_s) == pytest.approx(250, abs=3 * 1000**0.5)
+    assert excess_following(second_s, first_s) == 0
 
 
 def test_a_brief_stretch_is_named_on_the_recordings_clock(sorting):

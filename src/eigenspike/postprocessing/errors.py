@@ -2,8 +2,9 @@
 
 These are the estimates of Hill, Mehta and Kleinfeld (2011): from the refractory period, from
 overlap with other clusters, from the threshold, and from the detector's dead time. They depart
-from theirs in taking chance from a unit's own correlogram instead of its mean rate, and in also
-counting spikes of a size that one neuron would not give.
+from theirs in taking chance from a unit's own correlogram instead of its mean rate, in giving
+clusters the heavy tails that Shoham, Fellows and Normann (2003) found, and in also counting spikes
+of a size that one neuron would not give.
 """
 
 from functools import cache
@@ -17,6 +18,8 @@ from eigenspike.data.sampling import spread_over
 _NORMAL = NormalDist()
 SIZE_SD = 0.1  # by this share a neuron's rested spikes vary, noise apart
 RESTED_S = 0.05  # after this long, a spike has regained most of its size
+_BURST_MS = (2.0, 15.0)  # from one spike of a burst to the next
+_CLEAR_SD = 2.5
 _RUN = 40  # spikes whose median size follows drift
 _NEARBY_MS = 25.0  # the rate of other events is taken this near to a unit's own spikes
 _SAMPLED_SPIKES = 2000
@@ -29,26 +32,67 @@ def contamination(violations: float, expected: float) -> float:
     return 1 - np.sqrt(1 - violations / max(expected, violations)) if violations else 0.0
 
 
-def odd_sized_share(amplitudes: np.ndarray, train_s: np.ndarray, size_sd: float) -> float:
-    """Rested spikes that are three SDs larger or smaller than those around them.
+def rested(sizes: np.ndarray, train_s: np.ndarray) -> np.ndarray:
+    """Those of the sizes, which are in time order, that no earlier spike has shrunk."""
+    after_rest = sizes[np.diff(train_s, prepend=-np.inf) > RESTED_S]
+    return after_rest if len(after_rest) >= len(sizes) / 10 else sizes  # it may never rest
 
-    `amplitudes` are in time order, and `size_sd` is the unit's size in SDs of the noise.
-    """
-    rested = amplitudes[np.diff(train_s, prepend=-np.inf) > RESTED_S]
-    if len(rested) < len(amplitudes) / 10:  # a neuron that never rests has no size to regain
-        rested = amplitudes
-    run = min(_RUN, len(rested))
-    runs = rested[: len(rested) // run * run].reshape(-1, run)
+
+def odd_sized_share(sizes_sd: np.ndarray) -> float:
+    """Rested spikes that are three SDs larger or smaller than those around them in time."""
+    run = min(_RUN, len(sizes_sd))
+    runs = sizes_sd[: len(sizes_sd) // run * run].reshape(-1, run)
     usual = np.median(runs, axis=1, keepdims=True)
-    return float(np.mean(np.abs(runs - usual) > 3 * np.hypot(SIZE_SD * usual, 1 / size_sd)))
+    return float(np.mean(np.abs(runs - usual) > 3 * _size_spread(usual)))
+
+
+def distant_share(sizes_sd: np.ndarray, clear_sd: float) -> float:
+    """Rested spikes under `clear_sd`, beyond as many as lie equally far above the commonest size.
+
+    One neuron's would spread evenly, and distant neurons add only small ones.
+    """
+    if sizes_sd.min() >= clear_sd:
+        return 0.0
+    mode = np.quantile(sizes_sd, 0.7, method="nearest")
+    spread = _size_spread(mode)
+    for _ in range(30):  # mean shift, from the neuron's own side
+        weights = np.exp(-0.5 * ((sizes_sd - mode) / spread) ** 2)
+        mode = np.sum(weights * sizes_sd) / weights.sum()
+    reach = max(spread, mode - clear_sd)
+    small, large = np.sum(sizes_sd < mode - reach), np.sum(sizes_sd > mode + reach)
+    return float(max(small - large - np.sqrt(small + large), 0) / len(sizes_sd))
+
+
+def _size_spread(size_sd: np.ndarray) -> np.ndarray:
+    return np.hypot(SIZE_SD * size_sd, 1)
 
 
 def overlap_shares(count: int, other_count: int, d_prime: float) -> tuple[float, float]:
-    """False and missed shares where two Gaussian clusters are parted at their best border."""
-    d_prime = max(d_prime, 1e-3)
-    shift = np.log(count / other_count) / d_prime
-    gained, lost = (_NORMAL.cdf(-d_prime / 2 + sign * shift) for sign in (1, -1))
-    return min(gained * other_count / count, 1.0), lost
+    """False and missed shares where two clusters are parted at their best border.
+
+    The tails are Student's. A Gaussian's would hide how much a busy neuron gives to a rare one.
+    """
+    lost = _tail_beyond(np.linspace(0, d_prime, 201))
+    gained = lost[::-1] * other_count / count
+    best = np.argmin(gained + lost)
+    return min(gained[best], 1.0), lost[best]
+
+
+def _tail_beyond(sds: np.ndarray) -> np.ndarray:
+    """Of a t distribution with six degrees of freedom. Four to seven give like labels."""
+    sines = sds / np.hypot(sds, 2)
+    return (8 - 15 * sines + 10 * sines**3 - 3 * sines**5) / 16
+
+
+def excess_following(first_s: np.ndarray, second_s: np.ndarray) -> int:
+    """How many more of the second's spikes follow a spike of the first than lead one, if clearly.
+
+    Firing together gives as many of each; the later spikes of the first's bursts only follow.
+    """
+    edges_s = second_s + np.c_[[-_BURST_MS[1], -_BURST_MS[0], *_BURST_MS]] / 1e3
+    follows, _, leads = np.diff(first_s.searchsorted(edges_s), axis=0) > 0
+    excess = int(follows.sum() - leads.sum())
+    return excess if excess > _CLEAR_SD * np.sqrt(np.sum(follows != leads)) else 0
 
 
 def share_below(sizes: np.ndarray, threshold: float) -> float:

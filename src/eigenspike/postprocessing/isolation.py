@@ -31,6 +31,11 @@ class SiteScores:
     channels: np.ndarray  # (slot,)
     scores: np.ndarray  # (spike, slot, component)
 
+    @property
+    def size_sd(self) -> float:
+        """The length of their mean."""
+        return float(np.linalg.norm(self.scores.mean(axis=0)))
+
     def on(self, channels: list[int]) -> np.ndarray:
         """(spike, feature) scores on some of its channels."""
         own = self.channels.tolist()

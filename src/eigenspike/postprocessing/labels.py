@@ -31,6 +31,7 @@ class Cause(Enum):
     VIOLATIONS = auto()  # of the refractory period
     ODD_SIZES = auto()
     OVERLAP = auto()  # with its neighbours' clusters
+    BURSTS = auto()  # a neuron's later spikes shrink into a smaller neighbour's cluster
     THRESHOLD = auto()
     DEAD_TIME = auto()
     SPLIT = auto()  # other units hold spikes of its neuron
@@ -71,7 +72,11 @@ class UnitQuality:
 
     @property
     def false_spikes(self) -> float:
-        return max(self.false_by.values(), default=np.nan)
+        """The largest estimate. What neighbours give it, in bursts and otherwise, adds up."""
+        if not self.false_by:
+            return np.nan
+        from_neighbours = self.false_by[Cause.OVERLAP] + self.false_by[Cause.BURSTS]
+        return max(*self.false_by.values(), min(from_neighbours, 1.0))
 
     @property
     def missed_spikes(self) -> float:

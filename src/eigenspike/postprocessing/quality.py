@@ -10,13 +10,18 @@ from eigenspike.postprocessing.activity import UnitActivity, unit_activity
 from eigenspike.postprocessing.curation import review
 from eigenspike.postprocessing.dead_time import dead_times_ms, triggered_events
 from eigenspike.postprocessing.isolation import WELL_ISOLATED, home_scores, isolations
-from eigenspike.postprocessing.labels import Cause, UnitQuality
-from eigenspike.postprocessing.trains import unit_members
+from eigenspike.postprocessing.labels import DISTINCT, Cause, UnitQuality
+from eigenspike.postprocessing.trains import unit_members, unit_trains
+from eigenspike.sorting.clustering.prune import ABOVE_THRESHOLD
+from eigenspike.sorting.features.extraction import CLEAR_SD
 from eigenspike.sorting.intervals import FEWEST_EXPECTED, REFRACTORY_MS, TICK_S, refractory_pairs
 from eigenspike.sorting.result import Sorting
 
 BLANK = float("nan")
 _NEARLY_ALL = 0.9
+# A burst takes a third off a spike, so a smaller unit reaches down among the distant neurons. Only
+# half of its errors then show beside its neighbours and in its sizes, and they are counted twice.
+_FAINT_SD = 1.5 * CLEAR_SD
 
 
 def unit_qualities(sorting: Sorting) -> list[UnitQuality]:
@@ -32,6 +37,7 @@ class _QualityMeter:
         self.members = unit_members(sorting)
         if times_s is not None:
             self.members = [own[np.argsort(times_s[own], kind="stable")] for own in self.members]
+        self.trains = unit_trains(sorting)
         self.scores, self.isolations = home_scores(sorting), isolations(sorting)
         self.events_s, self.dead_ms = triggered_events(sorting), dead_times_ms(sorting)
         self.same_neuron: dict[int, list[int]] = defaultdict(list)
@@ -51,8 +57,8 @@ class _QualityMeter:
         amplitudes = spikes.amplitudes[members]
 
         activity, short, close, expected = UnitActivity(), BLANK, 0, 0.0
-        if spikes.times_s is not None and len(members):
-            train_s = spikes.times_s[members]
+        if self.trains and len(members):
+            train_s = self.trains[unit]
             activity = unit_activity(train_s, self.observed_in(group))
             short = float(np.sum(np.diff(train_s) < REFRACTORY_MS / 1e3 - TICK_S))
             close, expected = refractory_pairs(
@@ -92,35 +98,53 @@ class _QualityMeter:
     ) -> tuple[dict[Cause, float], dict[Cause, float]]:
         """False and missed shares, by cause."""
         spikes, voltage, members = self.sorting.spikes, self.sorting.voltage, self.members[unit]
-        count, amplitudes = len(members), spikes.amplitudes[members]
+        count = len(members)
         overlaps = [
             errors.overlap_shares(count, len(self.members[other]), d_prime)
             for other, d_prime in self.isolations[unit].items()
         ]
         gained, lost = np.sum([(0, 0), *overlaps], axis=0).clip(0, 1)
-        elsewhere = sum(len(self.members[other]) for other in self.same_neuron[unit])
-        false_by = {Cause.OVERLAP: gained}
-        missed_by = {Cause.OVERLAP: lost, Cause.SPLIT: elsewhere / (count + elsewhere)}
+        taken, given = self._burst_strays(unit)
+        false_by = {Cause.OVERLAP: gained, Cause.BURSTS: min(taken / count, 1.0)}
+        missed_by = {Cause.OVERLAP: lost, Cause.BURSTS: given / (count + given)}
 
-        size_sd = pooled_snr
-        if voltage:  # its scores are whitened, so their length is what the matched filter sees
-            size_sd = float(np.linalg.norm(self.scores[unit].scores.mean(axis=0)))
-            sizes_sd = size_sd * amplitudes
-            # A known template is matched somewhat below the threshold for unknown spikes.
-            edge_sd = min(np.quantile(sizes_sd, 0.01), voltage.threshold_sd)
+        # Scores from voltage are whitened, so their length is what the matched filter sees.
+        size_sd = self.scores[unit].size_sd if voltage else pooled_snr
+        sizes_sd = size_sd * spikes.amplitudes[members]
+        if self.trains:
+            rested_sd = errors.rested(sizes_sd, self.trains[unit])
+            distant = errors.distant_share(rested_sd, CLEAR_SD) if voltage else 0.0
+            false_by[Cause.ODD_SIZES] = max(errors.odd_sized_share(rested_sd), distant)
+        if voltage:
+            if size_sd < _FAINT_SD:
+                false_by = {cause: min(2 * share, 1.0) for cause, share in false_by.items()}
+                missed_by = {cause: min(2 * share, 1.0) for cause, share in missed_by.items()}
+            # A busy unit is matched somewhat below the threshold, and a rare one only above it.
+            edge_sd = min(np.quantile(sizes_sd, 0.01), ABOVE_THRESHOLD * voltage.threshold_sd)
             missed_by[Cause.THRESHOLD] = errors.share_below(sizes_sd, edge_sd)
             # Noise that drops its own spikes below lifts those of distant neurons above.
             false_by[Cause.THRESHOLD] = missed_by[Cause.THRESHOLD]
-        elif spikes.over_threshold is not None and np.isfinite(spikes.over_threshold[members[0]]):
-            missed_by[Cause.THRESHOLD] = errors.share_below(spikes.over_threshold[members], 1)
-        if spikes.times_s is not None:
-            train_s = spikes.times_s[members]
-            false_by[Cause.ODD_SIZES] = errors.odd_sized_share(amplitudes, train_s, size_sd)
-            if not voltage:
+        else:
+            if spikes.over_threshold is not None and np.isfinite(spikes.over_threshold[members[0]]):
+                missed_by[Cause.THRESHOLD] = errors.share_below(spikes.over_threshold[members], 1)
+            if self.trains:
                 missed_by[Cause.DEAD_TIME] = errors.share_in_dead_time(
-                    train_s, self.events_s[unit], self.dead_ms[unit]
+                    self.trains[unit], self.events_s[unit], self.dead_ms[unit]
                 )
+        elsewhere = sum(len(self.members[other]) for other in self.same_neuron[unit])
+        missed_by[Cause.SPLIT] = elsewhere / (count + elsewhere)
         return false_by, missed_by
+
+    def _burst_strays(self, unit: int) -> tuple[int, int]:
+        """Later spikes of bursts that it takes from larger neighbours, and gives to smaller."""
+        taken = given = 0
+        for other, d_prime in self.isolations[unit].items():
+            if self.trains and d_prime < DISTINCT and other not in self.same_neuron[unit]:
+                if self.scores[other].size_sd > self.scores[unit].size_sd:
+                    taken += errors.excess_following(self.trains[other], self.trains[unit])
+                else:
+                    given += errors.excess_following(self.trains[unit], self.trains[other])
+        return taken, given
 
 
 def _is_one_neuron(pair: review.UnitPair, from_voltage: bool) -> bool:

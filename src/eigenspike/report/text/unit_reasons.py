@@ -135,9 +135,13 @@ def _fault(unit: UnitQuality, cause: Cause) -> str:
                 "spikes are not its own."
             )
         case Cause.ODD_SIZES:
-            return f"In size, {false} of its spikes stray further than one neuron's would."
+            return f"Their sizes suggest that {false} of its spikes are not its own."
         case Cause.OVERLAP:
             return f"It overlaps unit {unit.nearest_unit} (d' = {unit.isolation:.1f})."
+        case Cause.BURSTS if unit.false_by[cause] > unit.missed_by[cause]:
+            return f"Of its spikes, {false} seem to be the later ones of a neighbour's bursts."
+        case Cause.BURSTS:
+            return f"Its bursts' later spikes, {missed} of all, seem to go to a neighbour."
         case Cause.THRESHOLD:
             return f"It is {_size(unit)}, and {missed} of its spikes do not reach the threshold."
         case Cause.DEAD_TIME:
