@@ -49,7 +49,8 @@ def odd_sized_share(sizes_sd: np.ndarray) -> float:
 def distant_share(sizes_sd: np.ndarray, clear_sd: float) -> float:
     """Rested spikes under `clear_sd`, beyond as many as lie equally far above the commonest size.
 
-    One neuron's would spread evenly, and distant neurons add only small ones.
+    One neuron's would spread evenly, and distant neurons add only small ones. Two SDs of that
+    difference are put down to chance.
     """
     if sizes_sd.min() >= clear_sd:
         return 0.0
@@ -60,7 +61,7 @@ def distant_share(sizes_sd: np.ndarray, clear_sd: float) -> float:
         mode = np.sum(weights * sizes_sd) / weights.sum()
     reach = max(spread, mode - clear_sd)
     small, large = np.sum(sizes_sd < mode - reach), np.sum(sizes_sd > mode + reach)
-    return float(max(small - large - np.sqrt(small + large), 0) / len(sizes_sd))
+    return float(max(small - large - 2 * np.sqrt(small + large), 0) / len(sizes_sd))
 
 
 def _size_spread(size_sd: np.ndarray) -> np.ndarray:
