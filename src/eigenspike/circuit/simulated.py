@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenspike.circuit.datasets import CircuitGroup, LabelledSignal, split_voltage, split_waveforms
 from eigenspike.data import Recording, Segment, Waveforms
-from eigenspike.preprocessing.filters import high_pass_design
+from eigenspike.preprocessing.biquads import high_pass_section
 from eigenspike.sorting.model import VoltageModel
 from eigenspike.sorting.result import Sorting
 from eigenspike.sorting.snippets.align import shifted
@@ -43,8 +43,8 @@ def simulated_voltage(
         return np.fft.rfft(terms, _FRAMES)
 
     def poles(cutoff_hz: float) -> np.ndarray:
-        gain, *feedback = high_pass_design(cutoff_hz, model.rate_hz).astype(float)
-        return response(np.array([1, *feedback])) / gain
+        section = high_pass_section(cutoff_hz, model.rate_hz)
+        return response(section[3:]) / section[0]
 
     undoing = (
         poles(model.preprocessor.high_pass_hz) / poles(_SLOWEST_HZ) / response(whitener.taps[::-1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenspike.data import Recording
 from eigenspike.data.sampling import golden_spread
-from eigenspike.preprocessing.look_ahead import high_passed
+from eigenspike.preprocessing.biquads import high_passed
 
 _SETTLE_PERIODS = 0.75  # of its corner: the high-pass filter all but forgets its start in this time
 _BLOCK_VALUES = 2**19  # a block's float32 copies should stay in the processor's cache

@@ -12,11 +12,12 @@ from numba.extending import register_jitable
 from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.filters import aligned, weighted_sum
 from eigenspike.preprocessing.sparse import SparseRows
+from eigenspike.vectors import Vector, any_above, load, pair_sums, sizes, store, total, zeros
 
 BARRED = 4096.0  # taken off a response where it is to be ignored
 _KEPT_ENERGY = 0.87  # of a footprint, and of a time course
 _POOLED_FROM = 64  # samples in a spike's window
-_TILE = 1024  # samples filtered at a time, so that neighbouring channels stay in the cache
+_TILE = 512  # samples filtered at a time, so that neighbouring channels stay in the cache
 _FEWEST_TO_JUDGE, _PLAINLY_NOISIER = 1000, 1.2
 _CAPPED_MEAN = 0.781  # of the smaller of |x| and 2, for standard normal x
 _LOUD_SD = 4.0  # noise passes this in one run of four hundred
@@ -71,12 +72,13 @@ def _loud_peaks(white: np.ndarray, filters: MatchedFilters, threshold_sd: float)
     """(peak, 3). A sum of four samples stands in for the filter, until it is large."""
     footprints, courses, step, length = filters
     flat, width, apart = white.ravel(), white.shape[1], max(length // _POOLED_FROM, 1)
-    mixed, pooled, response = np.empty((3, _RUN + 2 * length), np.float32)
+    room = _RUN + 2 * length
+    mixed, pooled, response = aligned(room), aligned(room), aligned(room)
     found, count = np.empty((white.size // length + 1, 3)), 0
     for row in range(len(white)):
         signal, level, done = white[row], _level_of_sums(white[row], apart), step
         for at in range(0, width - _RUN - 3 * apart, _RUN):
-            if not _is_loud(signal[at:], apart, np.float32(2 * _LOUD_SD * level)):
+            if not any_above(_sums_of_four(signal, at, apart), 2 * _LOUD_SD * level):
                 continue
             start = max((at - 3 * length // 8) // step * step, done)
             steps = (min(at + _RUN - length // 8, width - length - 2 * step) - start) // step
@@ -102,25 +104,24 @@ def _loud_peaks(white: np.ndarray, filters: MatchedFilters, threshold_sd: float)
 
 
 @inner_kernel
-def _is_loud(signal: np.ndarray, apart: int, limit: np.float32) -> bool:
-    a, b, c, d, loud = signal, signal[apart:], signal[2 * apart :], signal[3 * apart :], False
-    for t in range(_RUN):
-        loud |= abs(a[t] + b[t] + c[t] + d[t]) > limit
-    return loud
+def _sums_of_four(signal: np.ndarray, at: int, apart: int) -> Vector:
+    """Their sizes, from each of _RUN samples on."""
+    first = load(signal, at, _RUN) + load(signal, at + apart, _RUN)
+    return sizes(first + load(signal, at + 2 * apart, _RUN) + load(signal, at + 3 * apart, _RUN))
 
 
 @inner_kernel
 def _level_of_sums(signal: np.ndarray, apart: int) -> float:
     """As `noise_levels`, from a sample of the sums of four."""
-    places, level = range(0, len(signal) - 3 * apart, max(len(signal) // 128, 1)), 1.0
+    places, level = range(0, len(signal) - _RUN - 3 * apart, max(len(signal) // 16, _RUN)), 1.0
     for _ in range(8):
-        total = 0.0
-        for t in places:
-            four = signal[t] + signal[t + apart] + signal[t + 2 * apart] + signal[t + 3 * apart]
-            total += min(abs(four) / 2, 2 * level)
-        if total / len(places) / _CAPPED_MEAN < _PLAINLY_NOISIER * level:
+        capped = zeros(_RUN)
+        for at in places:
+            capped += min(_sums_of_four(signal, at, apart), 4 * level)
+        found = total(capped) / (2 * _RUN * len(places) * _CAPPED_MEAN)
+        if not found > _PLAINLY_NOISIER * level:
             break
-        level = total / len(places) / _CAPPED_MEAN
+        level = found
     return level
 
 
@@ -128,8 +129,9 @@ def _level_of_sums(signal: np.ndarray, apart: int) -> float:
 def _pair_sums(signal: np.ndarray) -> np.ndarray:
     sums = aligned(len(signal) * (signal.shape[1] // 2)).reshape(len(signal), -1)
     for c in range(len(signal)):
-        for t in range(sums.shape[1]):
-            sums[c, t] = signal[c, 2 * t] + signal[c, 2 * t + 1]
+        for step in range(0, sums.shape[1], _RUN // 2):
+            t = min(step, sums.shape[1] - _RUN // 2)
+            store(sums, (c, t), pair_sums(load(signal, (c, 2 * t), _RUN)))
     return sums
 
 
@@ -160,13 +162,13 @@ def noise_levels(rows: np.ndarray) -> np.ndarray:
     for r in range(len(rows) if rows.shape[1] >= _FEWEST_TO_JUDGE else 0):
         row, level = rows[r], np.float32(1)
         for _ in range(8):
-            total, count = np.float32(0), np.float32(1e-9)
-            cap = np.float32(2) * level  # so that spikes count for little
-            for t in range(len(row)):
-                heard = np.float32(row[t] > -BARRED / 2)
-                total += heard * (abs(row[t]) if abs(row[t]) < cap else cap)
-                count += heard
-            level = np.float32(total / count / _CAPPED_MEAN)
+            capped = heard = zeros(_RUN)
+            for t in range(0, len(row) - _RUN + 1, _RUN):
+                response = load(row, t, _RUN)
+                unbarred = response > -BARRED / 2
+                capped += unbarred * min(sizes(response), 2 * level)  # so that spikes count for little
+                heard += unbarred
+            level = np.float32(total(capped) / (total(heard) + 1e-9) / _CAPPED_MEAN)
             if level < _PLAINLY_NOISIER:
                 break
             levels[r] = level
@@ -181,10 +183,12 @@ def find_peaks(rows: np.ndarray, floors: np.ndarray, either_sign: bool) -> np.nd
         upper = floors[r]
         lower = -upper if either_sign else np.float32(-np.inf)
         for start in range(0, rows.shape[1] - 2, _RUN):
-            run, beyond = rows[r, start : start + _RUN + 2], False
-            for t in range(len(run) - 2):
-                beyond |= (run[t + 1] > upper) | (run[t + 1] < lower)
-            for t in range(1, len(run) - 1 if beyond else 0):
+            run = rows[r, start : start + _RUN + 2]
+            if len(run) > _RUN:
+                values = load(run, 1, _RUN)
+                if not any_above(sizes(values) if either_sign else values, upper):
+                    continue
+            for t in range(1, len(run) - 1):
                 if lower <= run[t] <= upper or count == len(found):
                     continue
                 sign = np.float32(1 if run[t] > 0 else -1)

@@ -18,8 +18,7 @@ from eigenspike.preprocessing.artefacts.tails import remove_pulses
 from eigenspike.preprocessing.blocks import Block, read_raw, settling_samples
 from eigenspike.preprocessing.epochs import Epochs
 from eigenspike.preprocessing.field_potentials import NO_STOP_BAND
-from eigenspike.preprocessing.filters import alignment_sections, cascade, cascade_state
-from eigenspike.preprocessing.look_ahead import high_passed, stopped
+from eigenspike.preprocessing.biquads import Biquads, alignment_section, high_passed, stopped
 from eigenspike.preprocessing.mains import NOTCH_HZ
 from eigenspike.preprocessing.neighbours import ChannelDistances
 from eigenspike.preprocessing.whitening import Whitener
@@ -50,12 +49,12 @@ class Preprocessor:
     epochs: Epochs | None = None  # of one recording; None where all of it is alike
 
     @cached_property
-    def sections(self) -> np.ndarray:
-        """(section, 6, channel) the filters between the high-pass and the whitener."""
+    def spike_band(self) -> Biquads:
+        """The filters between the high-pass and the whitener."""
         sections = self.stop_band[:, :, None].repeat(len(self.noise), axis=2)
         if self.sample_delays is not None:
-            sections = np.concatenate([sections, [alignment_sections(self.sample_delays)]])
-        return sections.astype(np.float32)
+            sections = np.concatenate([sections, [alignment_section(self.sample_delays)]])
+        return Biquads.of(sections, len(self.noise))
 
     @cached_property
     def contacts(self) -> Contacts:
@@ -76,13 +75,13 @@ class Preprocessor:
         if self.epochs:
             first = recording.first_samples[block.segment] + block.start - margin - history
             unplugged = self.epochs.equalise(filtered, first)
-        spike_band = self._spike_band(filtered)
+        spike_band = self.spike_band.apply(filtered)
         if len(found := find_pulses(raw, spike_band, self.contacts, rate_hz)):
             scales, nearest = self.contacts.scales, self.distances_um.nearest
             pulses = remove_pulses(
                 raw, filtered, found, scales, nearest, rate_hz, self.high_pass_hz
             )
-            spike_band = self._spike_band(filtered)
+            spike_band = self.spike_band.apply(filtered)
         white = self.whitener.apply(spike_band[settle:])
         sustained = find_sustained(spike_band, self.noise, rate_hz)
         for start, stop in (sustained - history).clip(0):
@@ -109,12 +108,6 @@ class Preprocessor:
             noise_without_hum=self.noise_without_hum * factor,
             whitener=replace(self.whitener, weights=self.whitener.weights / factor),
         )
-
-    def _spike_band(self, filtered: np.ndarray) -> np.ndarray:
-        spike_band = stopped(filtered, self.stop_band)
-        if self.sample_delays is None:
-            return spike_band
-        return cascade(spike_band, self.sections[-1:], cascade_state(self.sections[-1:]))
 
 
 def filters_used(fits: list[Preprocessor], rate_hz: float) -> tuple[float, tuple[float, ...], int]:

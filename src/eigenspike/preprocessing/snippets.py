@@ -7,10 +7,11 @@ import numpy as np
 from eigenspike.compute import kernel
 from eigenspike.preprocessing.blocks import Block
 from eigenspike.preprocessing.filters import TERMS, padded, weighted_sum
+from eigenspike.vectors import LANES, load, total, zeros
 
 PHASES = 32  # times are resolved to this fraction of a sample
 LEAD = TERMS // 2 - 1  # interpolation looks back this many samples, and one more ahead
-TAP_OFFSETS = np.arange(TERMS)
+_TAP_OFFSETS = np.arange(TERMS)
 
 
 def lanczos(offsets: np.ndarray) -> np.ndarray:
@@ -19,7 +20,7 @@ def lanczos(offsets: np.ndarray) -> np.ndarray:
     return (np.sinc(offsets) * taper).astype(np.float32)
 
 
-INTERPOLATION = lanczos(TAP_OFFSETS - LEAD - np.arange(PHASES + 1)[:, None] / PHASES)
+INTERPOLATION = lanczos(_TAP_OFFSETS - LEAD - np.arange(PHASES + 1)[:, None] / PHASES)
 
 
 class Window(NamedTuple):
@@ -82,5 +83,37 @@ def cut(signal: np.ndarray, starts: np.ndarray, channels: np.ndarray, length: in
         for slot, channel in enumerate(channels[spike]):
             if channel >= 0:
                 source = signal[channel, whole - LEAD :]
-                weighted_sum(source, TAP_OFFSETS, 1, taps, snippets[spike, slot])
+                weighted_sum(source, _TAP_OFFSETS, 1, taps, snippets[spike, slot])
     return snippets
+
+
+def delayed_basis(basis: np.ndarray) -> np.ndarray:
+    """(phase, component, sample) `basis` at each place between two samples, for `project`."""
+    delayed = np.zeros((PHASES + 1, padded(len(basis), 4), basis.shape[1] + TERMS), np.float32)
+    for tap, weights in enumerate(INTERPOLATION.T):
+        delayed[:, : len(basis), tap : tap + basis.shape[1]] += weights[:, None, None] * basis
+    return delayed
+
+
+@kernel
+def project(
+    signal: np.ndarray, starts: np.ndarray, channels: np.ndarray, delayed: np.ndarray, count: int
+) -> np.ndarray:
+    """(spike, slot, component) the first `count` scores of what `cut` would give."""
+    scores = np.zeros((len(starts), channels.shape[1], count), np.float32)
+    for spike in range(len(starts)):
+        whole = int(starts[spike])
+        basis = delayed[round((starts[spike] - whole) * PHASES)]
+        for slot, channel in enumerate(channels[spike]):
+            for first in range(0, count if channel >= 0 else 0, 4):
+                a = b = c = d = zeros(LANES)
+                for t in range(0, basis.shape[1], LANES):
+                    values = load(signal, (channel, whole - LEAD + t), LANES)
+                    a += values * load(basis, (first, t), LANES)
+                    b += values * load(basis, (first + 1, t), LANES)
+                    c += values * load(basis, (first + 2, t), LANES)
+                    d += values * load(basis, (first + 3, t), LANES)
+                for k, score in enumerate((total(a), total(b), total(c), total(d))):
+                    if first + k < count:
+                        scores[spike, slot, first + k] = score
+    return scores

@@ -12,11 +12,11 @@ class SparseRows(NamedTuple):
 
     columns: np.ndarray  # (row, term) int64
     weights: np.ndarray  # (row, term) float32
-    counts: np.ndarray  # (row,) int64 multiples of TERMS
+    counts: np.ndarray  # (row,) int64
 
     @classmethod
     def leading(cls, matrix: np.ndarray, share: float = 1.0) -> "SparseRows":
-        """The largest weights, as many as hold this share of each row's energy."""
+        """The largest weights, in runs of TERMS until they hold this share of each row's energy."""
         rows, width = matrix.shape
         wide = np.zeros((rows, padded(width)))
         wide[:, :width] = matrix
@@ -24,7 +24,8 @@ class SparseRows(NamedTuple):
         weights = wide[np.arange(rows)[:, None], columns]
         energy = np.cumsum(np.square(weights), axis=1)
         counts = (np.sum(energy < share * energy[:, -1:], axis=1) // TERMS + 1) * TERMS
-        terms = np.arange(counts.max())
+        counts = np.minimum(counts, np.count_nonzero(weights, axis=1))
+        terms = np.arange(max(counts.max(), 1))
         weights = (weights[:, : len(terms)] * (terms < counts[:, None])).astype(np.float32)
         columns = np.where(weights != 0, columns[:, : len(terms)], columns[:, :1])
         return cls(columns, weights, counts)

@@ -7,13 +7,7 @@ import numpy as np
 from eigenspike.preprocessing.artefacts.pulses import VISIBLE_SD, find_pulses
 from eigenspike.preprocessing.artefacts.sustained import find_sustained
 from eigenspike.preprocessing.artefacts.tails import TAIL_MS
-from eigenspike.preprocessing.filters import (
-    cascade,
-    cascade_state,
-    high_pass,
-    high_pass_design,
-    resting_state,
-)
+from eigenspike.preprocessing.biquads import high_pass
 from eigenspike.preprocessing.preprocessor import Preprocessor
 
 _MEMORY_STEPS = 16  # enough to see that an artefact is long, and to guard its end
@@ -29,13 +23,13 @@ class LivePreprocessor:
     def __init__(self, preprocessor: Preprocessor, rate_hz: float) -> None:
         self.preprocessor, self.rate_hz = preprocessor, rate_hz
         self.step, channels = round(rate_hz / 1000), len(preprocessor.noise)
-        self._design = high_pass_design(preprocessor.high_pass_hz, rate_hz)
+        self._high_pass = high_pass(preprocessor.high_pass_hz, rate_hz, channels)
         self._raw = np.zeros((_PULSE_STEPS * self.step, channels), np.float32)
         self._filtered = np.zeros((_MEMORY_STEPS * self.step, channels), np.float32)
-        self._section_state = cascade_state(preprocessor.sections)
+        self._section_state = preprocessor.spike_band.resting()
         self._good = np.isfinite(preprocessor.noise)
         self._warned = False
-        cascade(self._raw, preprocessor.sections, self._section_state)  # compiled before the stream
+        self._high_pass.apply(self._raw)  # compiled before the stream
         self.reset()
 
     def reset(self) -> None:
@@ -47,10 +41,9 @@ class LivePreprocessor:
         """One step of (sample, channel) voltage as (channel, sample) white; None in an artefact."""
         preprocessor, filtered = self.preprocessor, self._filtered
         if not self._started:
-            self._started, self._state, self._raw[:] = True, resting_state(raw[0]), raw[0]
-        new = high_pass(raw, self._design, self._state)
-        if len(preprocessor.sections):
-            new = cascade(new, preprocessor.sections, self._section_state)
+            self._started, self._state, self._raw[:] = True, self._high_pass.resting(raw[0]), raw[0]
+        new = self._high_pass.apply(raw, self._state)
+        new = preprocessor.spike_band.apply(new, self._section_state)
         for memory, latest in ((self._raw, raw), (filtered, new)):
             memory[: -self.step] = memory[self.step :]
             memory[-self.step :] = latest

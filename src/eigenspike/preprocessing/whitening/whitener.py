@@ -10,11 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from eigenspike.compute import inner_kernel, kernel
-from eigenspike.preprocessing.filters import TERMS, aligned, weighted_sum
+from eigenspike.preprocessing.filters import SWEEP, TERMS, aligned, weighted_sum
 from eigenspike.preprocessing.sparse import SparseRows
 from eigenspike.preprocessing.whitening.reference import NO_REFERENCE, subtract_median
+from eigenspike.vectors import LANES, load, store, transposed
 
-_TILE_VALUES, _STRIP_VALUES = 32768, 4096  # for the second and first level of cache
+_TILE_VALUES, _STRIP_VALUES = 8192, 2048  # for the second and first level of cache
 _LOST = 0.02  # a mix of channels that is turned down to this share cannot be brought back
 
 
@@ -100,10 +101,10 @@ def _whiten(
     """Filter, turn and mix one tile at a time, so that the voltage passes through memory once."""
     samples, channels = len(filtered) - len(taps) + 1, filtered.shape[1]
     flat, lags = filtered.ravel(), np.arange(len(taps))
-    width = min(max(_TILE_VALUES // channels // 128, 2) * 128, samples)
-    height = max(_STRIP_VALUES // channels // 16, 1) * 16
-    strip = aligned(height * channels)
-    tile = aligned(len(mixing.counts) * (width + 16))  # rows a power of two apart would clash
+    width = max(_TILE_VALUES // channels // SWEEP, 2) * SWEEP
+    height = max(_STRIP_VALUES // channels // LANES, 1) * LANES
+    strip = aligned(height * channels + LANES)
+    tile = aligned((channels + LANES) * (width + 16))  # rows a power of two apart would clash
     white = aligned(channels * samples).reshape(channels, samples)
     for start in range(0, samples, width):
         stop = min(start + width, samples)
@@ -124,9 +125,16 @@ def _whiten(
 
 @inner_kernel
 def _transpose(strip: np.ndarray, rows: int, channels: int, tile: np.ndarray, stride: int) -> None:
-    """Flat (row, channel) `strip` to flat (channel, stride) `tile`, in whole runs of 16 rows."""
-    for first in range(0, rows, 16):
-        for c in range(channels):
-            source, target = first * channels + c, c * stride + first
-            for t in range(16):
-                tile[np.uint64(target + t)] = strip[np.uint64(source + t * channels)]
+    """Flat (row, channel) `strip` to flat (channel, stride) `tile`, in whole squares of LANES."""
+    for first in range(0, rows, LANES):
+        for c in range(0, channels, LANES):
+            at = first * channels + c
+            square = (
+                load(strip, at, LANES), load(strip, at + channels, LANES),
+                load(strip, at + 2 * channels, LANES), load(strip, at + 3 * channels, LANES),
+                load(strip, at + 4 * channels, LANES), load(strip, at + 5 * channels, LANES),
+                load(strip, at + 6 * channels, LANES), load(strip, at + 7 * channels, LANES),
+            )  # fmt: skip
+            columns = transposed(square)
+            for k in range(LANES):
+                store(tile, (c + k) * stride + first, columns[k])

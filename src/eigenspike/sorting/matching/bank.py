@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenspike.compute import kernel
+from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.filters import TERMS, padded, weighted_sum
 from eigenspike.preprocessing.matched_filters import MatchedFilters
 
 SMALLEST, LARGEST = 0.4, 1.8  # amplitudes, as multiples of a template
-_NEGLIGIBLE = 2.0  # the weakest slots are dropped up to this much energy, in noise variances
+RUN = 32  # samples of a waveform that are fitted or subtracted at a time
+LAG_RUN = 16  # likewise, steps of a response
+_NEGLIGIBLE = 2.0  # noise variances: the weakest slots are dropped up to this, and terms to half
+_MOST_TERMS = 12
 _FAINT_SD = 1.0  # a waveform that moves a filter's response less than this does not disturb it
 _LOWEST_FLOOR_SD = 3.3
 _LOOKS_HZ = 10_000.0  # about this many different times a second could be taken for a spike
@@ -17,6 +20,7 @@ _LOOKS_HZ = 10_000.0  # about this many different times a second could be taken 
 TEMPLATE_STATS = np.dtype(
     [
         ("slots", np.int64),  # how many of its slots hold any waveform
+        ("terms", np.int64),  # an even count
         ("first_pair", np.int64),
         ("end_pair", np.int64),
         ("energy", np.float64),
@@ -29,13 +33,18 @@ TEMPLATE_STATS = np.dtype(
 
 
 class TemplateBank(NamedTuple):
-    """Templates as the kernels use them. A pair is a template and a filter that it disturbs."""
+    """Templates as the kernels use them. A pair is a template and a filter that it disturbs.
 
-    waves: np.ndarray  # (template, slot, sample) strongest slot first; TERMS zeros at both ends
+    As in Kilosort, a waveform is a sum of a few terms, each a footprint times a time course.
+    """
+
+    footprints: np.ndarray  # (template, term, slot) strongest slot first
+    courses: np.ndarray  # (template, term, sample) TERMS zeros at both ends
     channels: np.ndarray  # (template, slot)
     templates: np.ndarray  # (template,) records of TEMPLATE_STATS
     others: np.ndarray  # (pair,) whose filter is disturbed; each template disturbs its own
     correlations: np.ndarray  # (pair, phase, i) by how much, at a lag of phase + i × step − window
+    spans: np.ndarray  # (pair, 2) the range of i in which that matters
 
 
 def penalties(rates_hz: np.ndarray, energies: np.ndarray, spreads: np.ndarray) -> np.ndarray:
@@ -58,36 +67,67 @@ def build_bank(
     needed[:, 0] = True
     waves = waves[strongest] * needed[:, :, None]
 
-    filters = MatchedFilters.build(*_rank_one(waves[:, :, :window]))
+    footprints, courses, terms = _leading_terms(waves, _MOST_TERMS)
+    waves = footprints.swapaxes(1, 2) @ courses
+
+    firsts = _leading_terms(waves[:, :, :window].copy(), 1) if length > window else (footprints, courses)
+    filters = MatchedFilters.build(firsts[0][:, 0], firsts[1][:, 0])
     filters = filters._replace(footprints=filters.footprints.among(channels))
     slot_norms = np.sqrt(slot_energy) * needed
     sources, others, correlations = _cross_correlations(waves, channels, slot_norms, filters)
-    kept = (np.abs(correlations[:, 0]).max(axis=1) > _FAINT_SD) | (sources == others)
+    sizes = np.abs(correlations[:, 0])
+    kept = (sizes.max(axis=1) > _FAINT_SD) | (sources == others)
     sources, others, correlations = sources[kept], others[kept], correlations[kept]
+    matters = sizes[kept] > _FAINT_SD / 4
+    spans = np.c_[matters.argmax(axis=1) - 1, sizes.shape[1] - matters[:, ::-1].argmax(axis=1)].clip(0)
 
     stats = np.zeros(count, TEMPLATE_STATS)
     stats["slots"] = needed.sum(axis=1)
+    stats["terms"] = terms + terms % 2
     stats["first_pair"] = np.searchsorted(sources, np.arange(count))
     stats["end_pair"] = np.searchsorted(sources, np.arange(count), side="right")
-    stats["energy"] = np.sum(slot_energy * needed, axis=1)
+    stats["energy"] = np.einsum("uks,uks->u", waves, waves)
     stats["precision"] = spreads**-2.0
     stats["penalty"] = penalties(rates_hz, stats["energy"], spreads)
     stats["response"] = correlations[sources == others, 0, window // filters.step]
     stats["floor"] = np.maximum(SMALLEST * stats["response"], _LOWEST_FLOOR_SD)
-    swept = min(padded(length, 64), 2 * window)  # whole sweeps of a vector loop: the rest is slow
-    with_margins = np.zeros((count, slots, swept + 2 * TERMS), np.float32)
-    with_margins[:, :, TERMS : TERMS + length] = waves
-    return filters, TemplateBank(with_margins, channels, stats, others, correlations)
+    courses = np.pad(courses, [(0, 0), (0, 0), (TERMS, padded(length, RUN) - length + TERMS)])
+    return filters, TemplateBank(footprints, courses, channels, stats, others, correlations, spans)
 
 
-def _rank_one(waves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The footprint and time course whose product is nearest to each waveform."""
-    courses = waves[:, 0]
-    for _ in range(2):
-        courses = courses / np.linalg.norm(courses, axis=1)[:, None]
-        footprints = np.einsum("uks,us->uk", waves, courses)
-        courses = np.einsum("uks,uk->us", waves, footprints)
-    return footprints, courses
+@kernel
+def _leading_terms(waves: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take footprints times courses out of `waves`, by power iteration, until little is left."""
+    count, slots, length = waves.shape
+    footprints = np.zeros((count, most, slots), np.float32)
+    courses, terms = np.zeros((count, most, length), np.float32), np.zeros(count, np.int64)
+    rows, energies = np.arange(slots), np.empty(slots)
+    for template in range(count):
+        for term in range(most):
+            left, footprint, course = waves[template], footprints[template, term], courses[template, term]
+            for slot in range(slots):
+                energies[slot] = _dot(left[slot], left[slot])
+            if term and energies.sum() < _NEGLIGIBLE / 2:
+                break
+            footprint[energies.argmax()] = 1
+            for _ in range(3):
+                weighted_sum(left.ravel(), rows, length, footprint, course)
+                scale = np.float32(1 / (_dot(course, course) + 1e-30))
+                for slot in range(slots):
+                    footprint[slot] = scale * _dot(left[slot], course)
+            for slot in range(slots):
+                for t in range(length):
+                    left[slot, t] -= footprint[slot] * course[t]
+            terms[template] = term + 1
+    return footprints, courses, terms
+
+
+@inner_kernel
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    product = np.float32(0)
+    for t in range(len(a)):
+        product += a[t] * b[t]
+    return float(product)
 
 
 @kernel
@@ -121,7 +161,7 @@ def _cross_correlations(
     sources, others = _overlapping(channels, slot_norms, filters)
     footprints, courses, step, window = filters
     length, span = waves.shape[2], window + waves.shape[2]
-    correlations = np.empty((len(sources), step + 2, span // step), np.float32)
+    correlations = np.zeros((len(sources), step + 2, span // step + LAG_RUN), np.float32)
     mixed = np.empty(span + window + 2 * step, np.float32)
     at_lags = np.empty(span + 2, np.float32)
     for pair in range(len(sources)):
@@ -138,6 +178,6 @@ def _cross_correlations(
         course = courses.weights[other, : courses.counts[other]]
         weighted_sum(mixed, courses.columns[other], step, course, at_lags)
         for phase in range(step + 2):
-            for i in range(correlations.shape[2]):
+            for i in range(span // step):
                 correlations[pair, phase, i] = at_lags[phase + i * step]
     return sources, others, correlations

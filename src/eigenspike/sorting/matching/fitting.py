@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenspike.compute import inner_kernel
-from eigenspike.preprocessing.filters import TERMS, weighted_sum
+from eigenspike.preprocessing.filters import TERMS
 from eigenspike.preprocessing.matched_filters import BARRED, MatchedFilters
-from eigenspike.preprocessing.snippets import INTERPOLATION, LEAD, PHASES, TAP_OFFSETS
-from eigenspike.sorting.matching.bank import LARGEST, SMALLEST, TemplateBank
+from eigenspike.preprocessing.snippets import INTERPOLATION, LEAD, PHASES
+from eigenspike.sorting.matching.bank import LAG_RUN, LARGEST, RUN, SMALLEST, TemplateBank
+from eigenspike.vectors import LANES, any_above, load, store, total, zeros
 
 NO_TEMPLATE = -1
 _WORTH_A_LOOK = 0.6  # of the best gain that the filters estimate
+_FURTHEST_CLIMB = 2  # samples from where the filter peaks
 
 
 class Residual(NamedTuple):
@@ -26,14 +28,14 @@ class Residual(NamedTuple):
     responses: np.ndarray  # (template, i) of its filter to the window that starts at i × step
     step: int
     length: int  # of a window, in samples
-    shifted: np.ndarray  # (sample,) scratch
+    courses: np.ndarray  # (term, sample) scratch
     estimates: np.ndarray  # (2, template) scratch: the gain that its filter estimates, and where
 
 
 def prepare_residual(white: np.ndarray, filters: MatchedFilters, bank: TemplateBank) -> Residual:
     """The residual of a (channel, sample) whitened block, which `subtract` will change in place."""
-    responses, swept = filters.apply(white), bank.waves.shape[2] - 2 * TERMS
-    scratch = np.empty(swept, np.float32), np.empty((2, len(responses)))
+    responses, (_, terms, length) = filters.apply(white), bank.courses.shape
+    scratch = np.empty((terms, length - 2 * TERMS), np.float32), np.empty((2, len(responses)))
     return Residual(white, responses, filters.step, filters.length, *scratch)
 
 
@@ -70,23 +72,34 @@ def _vertex(early: float, on_time: float, late: float) -> tuple[float, float]:
 @inner_kernel
 def _fit_template(residual: Residual, bank: TemplateBank, template: int, start: int) -> Fit:
     """Climb to the best time nearby, and place the spike between samples."""
-    stats, move = bank.templates[template], 0
-    for _ in range(3):
-        start += move
-        early = on_time = late = np.float32(0)
-        for slot in range(stats.slots):
-            wave = bank.waves[template, slot, TERMS:]
-            signal = residual.signal[bank.channels[template, slot], start - 1 :]
-            for t in range(len(residual.shifted)):
-                early += wave[t] * signal[t]
-                on_time += wave[t] * signal[t + 1]
-                late += wave[t] * signal[t + 2]
-        if on_time >= max(early, late):
-            break
-        move = 1 if late > early else -1
-    shift, overlap = _vertex(float(early), float(on_time), float(late))
+    stats, seen = bank.templates[template], residual.courses
+    for term in range(0, stats.terms, 2):
+        for t in range(0, seen.shape[1], RUN):
+            even = odd = zeros(RUN)
+            for slot in range(stats.slots):
+                signal = load(residual.signal, (bank.channels[template, slot], start + t), RUN)
+                even += bank.footprints[template, term, slot] * signal
+                odd += bank.footprints[template, term + 1, slot] * signal
+            store(seen, (term, t), even)
+            store(seen, (term + 1, t), odd)
+
+    def overlap_at(lag: int) -> float:
+        products = zeros(RUN)
+        for term in range(stats.terms):
+            for t in range(0, seen.shape[1], RUN):
+                course = load(bank.courses, (template, term, TERMS + t - lag), RUN)
+                products += course * load(seen, (term, t), RUN)
+        return float(total(products))
+
+    lag, early, on_time, late = 0, overlap_at(-1), overlap_at(0), overlap_at(1)
+    while on_time < max(early, late) and abs(lag) < _FURTHEST_CLIMB:
+        if late > early:
+            lag, early, on_time, late = lag + 1, on_time, late, overlap_at(lag + 2)
+        else:
+            lag, early, on_time, late = lag - 1, overlap_at(lag - 2), early, on_time
+    shift, overlap = _vertex(early, on_time, late)
     amplitude, gain = fit_amplitude(overlap, stats.energy, stats.precision)
-    return Fit(template, start + shift, amplitude, gain - stats.penalty)
+    return Fit(template, start + lag + shift, amplitude, gain - stats.penalty)
 
 
 @inner_kernel
@@ -105,12 +118,13 @@ def best_fit(
     rivals = bank.others[bank.templates[template].first_pair : bank.templates[template].end_pair]
     gains, starts, most = residual.estimates[0], residual.estimates[1], 0.0
     for rival in rivals:
-        response, peak = residual.responses[rival], -1
+        response, peak, gains[rival] = residual.responses[rival], -1, -1
         height = np.float32(bank.templates[rival].floor)
-        for i in range(first, last + 1):
-            if response[i] > height:
-                peak, height = i, response[i]
-        gains[rival] = -1
+        for run in range(first, last + 1, LANES):
+            if any_above(load(response, run, LANES), height):
+                for i in range(run, min(run + LANES, last + 1)):
+                    if response[i] > height:
+                        peak, height = i, response[i]
         if peak >= 0 and rival not in skipped:
             shift = _vertex(response[peak - 1], response[peak], response[peak + 1])[0]
             gains[rival] = estimated_gain(bank, rival, response[peak])
@@ -130,19 +144,27 @@ def subtract(residual: Residual, bank: TemplateBank, fit: Fit, sign: float) -> f
     """Take a spike out (sign 1) or put it back (-1), and return the exact gain of that."""
     if fit.template == NO_TEMPLATE:
         return 0.0
-    stats, shifted, whole = bank.templates[fit.template], residual.shifted, round(fit.start)
+    stats, shifted, whole = bank.templates[fit.template], residual.courses, round(fit.start)
     scale, advance = np.float32(sign * fit.amplitude), whole - fit.start
     back = 1 if advance < 0 else 0
-    taps = INTERPOLATION[round((advance + back) * PHASES)]
-    removed = np.float32(0)
+    phase = round((advance + back) * PHASES)
+    for term in range(stats.terms):
+        for t in range(0, shifted.shape[1], RUN):
+            course, first = zeros(RUN), TERMS - LEAD - back + t
+            for tap in range(TERMS):
+                course += INTERPOLATION[phase, tap] * load(bank.courses, (fit.template, term, first + tap), RUN)
+            store(shifted, (term, t), scale * course)
+    removed = zeros(RUN)
     for slot in range(stats.slots):
-        wave = bank.waves[fit.template, slot, TERMS - LEAD - back :]
-        weighted_sum(wave, TAP_OFFSETS, 1, taps, shifted)
-        signal = residual.signal[bank.channels[fit.template, slot], whole:]
-        for t in range(len(shifted)):
-            part = scale * shifted[t]
-            removed += part * (signal[t] + signal[t] - part)
-            signal[t] -= part
+        channel, weights = bank.channels[fit.template, slot], bank.footprints[fit.template, :, slot]
+        for t in range(0, shifted.shape[1], RUN):
+            part = zeros(RUN)
+            for term in range(0, stats.terms, 2):
+                part += weights[term] * load(shifted, (term, t), RUN)
+                part += weights[term + 1] * load(shifted, (term + 1, t), RUN)
+            signal = load(residual.signal, (channel, whole + t), RUN)
+            removed += part * (signal + (signal - part))
+            store(residual.signal, (channel, whole + t), signal - part)
 
     # The responses follow by the table of cross-correlations, interpolated between three lags.
     early = np.float32(scale * advance * (advance - 1) / 2)
@@ -151,12 +173,16 @@ def subtract(residual: Residual, bank: TemplateBank, fit: Fit, sign: float) -> f
     before, phase = divmod(whole - residual.length, residual.step)
     phase = residual.step - phase
     for pair in range(stats.first_pair, stats.end_pair):
-        table = bank.correlations[pair, phase - 1 :]
-        response = residual.responses[bank.others[pair], before + 1 :]
-        for i in range(min(table.shape[1], len(response))):
-            response[i] -= early * table[0, i] + on_time * table[1, i] + late * table[2, i]
+        end = min(bank.spans[pair, 1], residual.responses.shape[1] - before - LAG_RUN)
+        for i in range(bank.spans[pair, 0], end, LAG_RUN):
+            at = bank.others[pair], before + 1 + i
+            response = load(residual.responses, at, LAG_RUN)
+            response -= early * load(bank.correlations, (pair, phase - 1, i), LAG_RUN)
+            response -= on_time * load(bank.correlations, (pair, phase, i), LAG_RUN)
+            response -= late * load(bank.correlations, (pair, phase + 1, i), LAG_RUN)
+            store(residual.responses, at, response)
     # One template cannot fire twice at once.
     refractory, step = residual.length // 4, residual.step
     for i in range((whole - refractory) // step, (whole + refractory) // step + 1):
         residual.responses[fit.template, i] -= sign * BARRED
-    return removed / 2 - sign * (stats.precision * (fit.amplitude - 1) ** 2 / 2 + stats.penalty)
+    return total(removed) / 2 - sign * (stats.precision * (fit.amplitude - 1) ** 2 / 2 + stats.penalty)

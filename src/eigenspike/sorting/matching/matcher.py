@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenspike.data import Recording
 from eigenspike.preprocessing.blocks import Block
-from eigenspike.preprocessing.snippets import cut
+from eigenspike.preprocessing.snippets import delayed_basis, project
 from eigenspike.sorting.matching.pursuit import NO_MATCHES, Matches, match
 from eigenspike.sorting.model import GroupModel
 from eigenspike.sorting.motion.estimation import middle_s
@@ -29,6 +29,7 @@ class BlockMatcher:
         self.recording, self.model = recording, model
         self.window = model.window
         self.basis = model.basis.components
+        self._delayed = delayed_basis(self.basis)
         self.first_samples = recording.first_samples
         self.interpolator = TemplateInterpolator(model)
 
@@ -57,6 +58,4 @@ class BlockMatcher:
         components: int | None = None,
     ) -> np.ndarray:
         """(spike, slot, component) scores of the windows at `starts`."""
-        basis = self.basis[:components]
-        snippets = cut(signal, starts, channels, self.window.length).reshape(-1, self.window.length)
-        return (snippets @ basis.T).reshape(*channels.shape, len(basis))
+        return project(signal, starts, channels, self._delayed, components or len(self.basis))
