@@ -18,7 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8  # the side of a tile, and the usual length of a vector
 
-_FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
+_FLOAT, _INDEX, _BITS = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _FLAGS = ("contract",)  # a product and a sum may be one instruction
 
 Vector = Any
@@ -126,7 +126,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
         to_read, locality, data = _INDEX(0), _INDEX(2), _INDEX(1)
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), to_read, locality, data])
+        builder.call(
+            function, [builder.bitcast(address, cgutils.voidptr_t), to_read, locality, data]
+        )
 
     return types.none(array, index), emit
 
@@ -150,16 +152,33 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @_intrinsic
-def any_above(_: Any, vector: Any, limit: Any) -> Any:
-    """Whether any lane is above a number, or above the same lane of another vector."""
+def bits_above(_: Any, vector: Any, limit: Any) -> Any:
+    """An int64 with a bit for each lane that is above a number, or that lane of another vector."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         limits = _as_vector(context, builder, args[1], limit, vector.lanes)
-        bits = ir.IntType(vector.lanes)
-        above = builder.bitcast(builder.fcmp_ordered(">", args[0], limits), bits)
-        return builder.icmp_unsigned("!=", above, bits(0))
+        bits = _BITS(0)
+        for first in range(0, vector.lanes, LANES):  # LLVM gathers wider masks slowly
+            pair = (
+                _picked(builder, each, each, range(first, first + LANES))
+                for each in (args[0], limits)
+            )
+            byte = builder.bitcast(builder.fcmp_ordered(">", *pair), ir.IntType(LANES))
+            bits = builder.or_(bits, builder.shl(builder.zext(byte, _BITS), _BITS(first)))
+        return bits
 
-    return types.boolean(vector, limit), emit
+    return types.int64(vector, limit), emit
+
+
+@_intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The first lane of those that `bits_above` found."""
+    return bits(bits), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@_intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @_intrinsic
@@ -226,7 +245,9 @@ for _function in (operator.sub, operator.isub):
 _lanewise(operator.mul, partial(ir.IRBuilder.fmul, flags=_FLAGS))
 _lanewise(max, partial(_first_if, ">"))
 _lanewise(min, partial(_first_if, "<"))
-_lanewise(operator.gt, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
+_lanewise(
+    operator.gt, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type)
+)
 
 
 @_intrinsic

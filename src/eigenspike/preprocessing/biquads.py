@@ -10,11 +10,11 @@ import numpy as np
 
 from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.filters import aligned, padded
-from eigenspike.vectors import LANES, finite_or, load, store
+from eigenspike.vectors import LANES, finite_or, load, prefetch, store
 
 _NO_DENORMALS = np.float32(1e-25)
 _LEAST_DELAY = 0.1  # samples; with none, the all-pass filter would ring for ever
-_ROWS = 16  # samples filtered on some channels before the next ones have their turn
+_TILE_VALUES, _FEWEST_ROWS = 256, 8  # short runs of several vectors can be worked on at once
 
 
 class Biquads(NamedTuple):
@@ -82,9 +82,7 @@ def _filter(signal: np.ndarray, terms: np.ndarray, state: np.ndarray) -> np.ndar
     """A vector may reach past the end of a row, so the last rows are read from a roomier copy."""
     flat, channels, out = signal.ravel(), signal.shape[1], aligned(signal.size + LANES)
     most = max(len(signal) - LANES, 0)
-    for first in range(0, most, _ROWS):
-        at, rows = first * channels, min(_ROWS, most - first)
-        _filter_rows(flat[at:], rows, channels, terms, state, out[at:])
+    _filter_rows(flat, most, channels, terms, state, out)
     rest = np.zeros(LANES * (channels + 1), signal.dtype)
     for i, value in enumerate(flat[most * channels :]):
         rest[i] = value
@@ -94,24 +92,36 @@ def _filter(signal: np.ndarray, terms: np.ndarray, state: np.ndarray) -> np.ndar
 
 @inner_kernel
 def _filter_rows(
-    flat: np.ndarray, rows: int, channels: int, terms: np.ndarray, state: np.ndarray, out: np.ndarray
+    flat: np.ndarray,
+    rows: int,
+    channels: int,
+    terms: np.ndarray,
+    state: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """The last channels go first, since what they spill into the next row is then written over."""
-    for step in range(-LANES, channels - LANES, LANES):
-        c = step if step >= 0 else terms.shape[1] - LANES
-        of_bend, of_slope = load(terms, (0, c), LANES), load(terms, (1, c), LANES)
-        of_level = load(terms, (2, c), LANES)
-        of_last, of_earlier = load(terms, (3, c), LANES), load(terms, (4, c), LANES)
-        level, slope = load(state, (0, c), LANES), load(state, (1, c), LANES)
-        last, earlier = load(state, (2, c), LANES), load(state, (3, c), LANES)
-        for t in range(rows):
-            value = finite_or(load(flat, t * channels + c, LANES), level)
-            rise = value - level
-            drive = _NO_DENORMALS + of_level * level + of_slope * slope + of_bend * (rise - slope)
-            last, earlier = drive + of_earlier * earlier + of_last * last, last
-            level, slope = value, rise
-            store(out, t * channels + c, last)
-        store(state, (0, c), level)
-        store(state, (1, c), slope)
-        store(state, (2, c), last)
-        store(state, (3, c), earlier)
+    height = max(_TILE_VALUES // channels, _FEWEST_ROWS)
+    for first in range(0, rows, height):
+        for step in range(-LANES, channels - LANES, LANES):
+            c = step if step >= 0 else terms.shape[1] - LANES
+            of_bend, of_slope = load(terms, (0, c), LANES), load(terms, (1, c), LANES)
+            of_level = load(terms, (2, c), LANES)
+            of_last, of_earlier = load(terms, (3, c), LANES), load(terms, (4, c), LANES)
+            level, slope = load(state, (0, c), LANES), load(state, (1, c), LANES)
+            last, earlier = load(state, (2, c), LANES), load(state, (3, c), LANES)
+            for ahead in range(0, LANES * height, 16):  # its share of the next tile
+                prefetch(flat, (first + height) * channels + c * height + ahead)
+                prefetch(out, (first + height) * channels + c * height + ahead)
+            for t in range(first, min(first + height, rows)):
+                value = finite_or(load(flat, t * channels + c, LANES), level)
+                rise = value - level
+                drive = (
+                    _NO_DENORMALS + of_level * level + of_slope * slope + of_bend * (rise - slope)
+                )
+                last, earlier = drive + of_earlier * earlier + of_last * last, last
+                level, slope = value, rise
+                store(out, t * channels + c, last)
+            store(state, (0, c), level)
+            store(state, (1, c), slope)
+            store(state, (2, c), last)
+            store(state, (3, c), earlier)

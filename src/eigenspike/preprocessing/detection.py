@@ -16,6 +16,7 @@ from eigenspike.preprocessing.preprocessor import Preprocessor
 _SPREAD_UM = 25.0  # the footprint that the detector pools over
 _DWARFS = 6.0  # a peak this many times smaller than a spike beside it may be that spike's fringe
 _QUIETER = 1.2  # in variance; chance alone makes a sum a few per cent quieter
+_STEPS = 32  # in a window; spikes are aligned on these filters' peaks, so they must be fine
 _SIGNS = {"both": 0, "negative": -1, "positive": 1}
 
 
@@ -53,7 +54,7 @@ class PeakDetector(NamedTuple):
         polarity: str = "both",
     ) -> "PeakDetector":
         footprints = _footprints(preprocessor)
-        filters = MatchedFilters.build(footprints, np.tile(shape, (len(footprints), 1)))
+        filters = MatchedFilters.build(footprints, np.tile(shape, (len(footprints), 1)), _STEPS)
         on_channels = filters.footprints.among(preprocessor.distances_um.nearest)
         sign = _SIGNS[polarity]
         return cls(
@@ -74,7 +75,8 @@ class PeakDetector(NamedTuple):
         both = Peaks(*map(np.concatenate, zip(found, known, strict=True)))
         order = np.lexsort((both.starts, both.channels))
         both = Peaks(*(column[order] for column in both))
-        clear = _unrivalled(*both, self.rivals, self.filters.length / 2) & (order < len(starts))
+        clear = order < len(starts)
+        _hide_rivalled(*both, clear, self.rivals, self.filters.length / 2)
         kept = np.flatnonzero(clear)
         if self.sign:
             samples = both.starts[kept, None].astype(int) + np.arange(self.filters.length)
@@ -114,22 +116,29 @@ def _rivals(preprocessor: Preprocessor) -> Rivals:
 
 
 @kernel
-def _unrivalled(
-    starts: np.ndarray, channels: np.ndarray, heights: np.ndarray, rivals: Rivals, reach: float
-) -> np.ndarray:
-    """Which of the peaks, ordered by channel and then time, no other one within `reach` hides."""
-    clear = np.ones(len(starts), np.bool_)
+def _hide_rivalled(
+    starts: np.ndarray,
+    channels: np.ndarray,
+    heights: np.ndarray,
+    clear: np.ndarray,
+    rivals: Rivals,
+    reach: float,
+) -> None:
+    """Leave `clear` the peaks, ordered by channel and then time, that none within `reach` hides."""
     firsts = np.searchsorted(channels, np.arange(len(rivals.firsts)))
+    next_peaks = firsts.copy()  # where each channel was last searched
     for channel in range(len(firsts) - 1):
-        for pair in range(rivals.firsts[channel], rivals.firsts[channel + 1]):
-            earliest, end = firsts[rivals.channels[pair]], firsts[rivals.channels[pair] + 1]
-            for i in range(firsts[channel], firsts[channel + 1]):
-                if not clear[i]:
-                    continue
-                while earliest < end and starts[earliest] < starts[i] - reach:
-                    earliest += 1
-                j = earliest
+        for i in range(firsts[channel], firsts[channel + 1]):
+            pair = rivals.firsts[channel]
+            while clear[i] and pair < rivals.firsts[channel + 1]:
+                rival = rivals.channels[pair]
+                j, end = next_peaks[rival], firsts[rival + 1]
+                while j > firsts[rival] and starts[j - 1] >= starts[i] - reach:
+                    j -= 1
+                while j < end and starts[j] < starts[i] - reach:
+                    j += 1
+                next_peaks[rival] = j
                 while clear[i] and j < end and starts[j] <= starts[i] + reach:
                     clear[i] = rivals.shares[pair] * abs(heights[j]) <= abs(heights[i])
                     j += 1
-    return clear
+                pair += 1

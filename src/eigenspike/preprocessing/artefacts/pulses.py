@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.artefacts.sustained import LOUD_SD, MOST
+from eigenspike.vectors import bit_count, bits_above, load, lowest_bit, sizes
 
 VISIBLE_SD = 4.0
 _EDGE_MS = 0.07  # an amplifier that passes 7.5 kHz completes a step in this time
@@ -23,7 +24,7 @@ _SAME_SHAPE = 0.02  # of a copy's energy may be left unexplained, beyond the noi
 _EVEN, _WIDE_CHANNELS = 0.6, 16  # among this many channels, a quarter see less of any spike
 _WIDE_SD, _ENORMOUS_SD = 50.0, 200.0  # no spike has this on most of many channels, or all of few
 _FEWEST_COPIES = 5  # fewer neurons than this do fire in one shape and sample, by chance
-_SCANNED_VALUES = 256  # are tested at once
+_RUN = 32  # values that are tested at once
 
 
 class Contacts(NamedTuple):
@@ -45,54 +46,92 @@ def find_pulses(
 ) -> np.ndarray:
     """(find, 2) a sample in each millisecond that holds a pulse, and the channel that shows it."""
     width, lag = round(rate_hz / 1000), max(round(_EDGE_MS * rate_hz / 1000), 1)
-    flat, channels = filtered.ravel(), filtered.shape[1]
-    span = width * max(_SCANNED_VALUES // (width * channels), 1)
-    scales = np.empty(span * channels, np.float32)
-    for i in range(len(scales)):
-        scales[i] = contacts.scales[i % channels]
-    many = max(contacts.usable // 3, min(contacts.usable, _FEWEST_COPIES), 3)
-    found, count = np.empty((len(filtered) // width + 1, 2), np.int64), 0
-
-    def stand_out(start: int, stop: int) -> tuple[bool, bool]:
-        visible, steep = _count(flat, start * channels, stop * channels, lag * channels, scales)
-        return visible >= many and many <= contacts.usable, steep
-
-    for first in range(3 * lag, len(filtered) - 2 * lag, span):
-        end = min(first + span, len(filtered) - 2 * lag)
-        if stand_out(first, end) == (False, False):
-            continue
-        for start in range(first, end, width):
-            stop = min(start + width, end)
-            if span > width and stand_out(start, stop) == (False, False):
-                continue
-            sample, channel, widest, most = -1, -1, -1, np.float32(0)
-            for t in range(start, stop):
-                wide, steep = stand_out(t, t + 1)
-                size = _total(filtered[t], scales) if wide else np.float32(0)
-                if size > most:
-                    widest, most = t, size
-                for c in range(channels if steep and channel < 0 else 0):
-                    size_sd = abs(filtered[t, c] - filtered[t - lag, c]) * scales[c]
-                    if size_sd > _EDGE_SD and _is_edge(raw[:, c], t, lag, width, size_sd):
-                        sample, channel = t, c
-            if channel < 0 and widest >= 0:
-                sample, channel = widest, _source_of_copies(filtered, widest, width, contacts, many)
-            if channel >= 0:
-                found[count, 0], found[count, 1] = sample, channel
-                count += 1
-    return found[:count]
+    visible, edges = np.zeros(len(filtered), np.int16), np.full(len(filtered), -1, np.int16)
+    channels = len(contacts.scales)
+    repeated = contacts.scales[np.arange(channels + _RUN) % channels]  # a run starts at any channel
+    _scan(raw, filtered.ravel(), repeated, lag, width, visible, edges)
+    found = np.empty((len(filtered) // width + 1, 2), np.int64)
+    return found[: _pick(filtered, contacts, lag, width, visible, edges, found)]
 
 
 @inner_kernel
-def _count(
-    flat: np.ndarray, start: int, stop: int, back: int, scales: np.ndarray
-) -> tuple[int, bool]:
-    """How many of the values stand out, and whether any has jumped since `back` values before."""
-    now, before, visible, steep = flat[start:stop], flat[start - back :], np.int32(0), False
-    for i in range(len(now)):
-        visible = np.int32(visible + np.int32(abs(now[i]) * scales[i] > np.float32(VISIBLE_SD)))
-        steep |= abs(now[i] - before[i]) * scales[i] > np.float32(_EDGE_SD)
-    return int(visible), steep
+def _scan(
+    raw: np.ndarray,
+    flat: np.ndarray,
+    scales: np.ndarray,
+    lag: int,
+    width: int,
+    visible: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    """For each sample, count the channels that stand out, and note one that shows an edge."""
+    channels = raw.shape[1]
+    back, shift, first_channel = lag * channels, _RUN % channels, 0
+
+    def note_edges(steep: int, first: int) -> None:
+        while steep:
+            (t, c), steep = divmod(first + lowest_bit(steep), channels), steep & (steep - 1)
+            size_sd = abs(flat[t * channels + c] - flat[t * channels + c - back]) * scales[c]
+            if (
+                3 * lag <= t < len(raw) - 2 * lag
+                and edges[t] < 0
+                and _is_edge(raw[:, c], t, lag, width, size_sd)
+            ):
+                edges[t] = c
+
+    for first in range(back, len(flat) - back - _RUN + 1, _RUN):
+        in_sd, now = load(scales, first_channel, _RUN), load(flat, first, _RUN)
+        first_channel += shift - channels * (first_channel + shift >= channels)
+        stand_out = bits_above(sizes(now) * in_sd, VISIBLE_SD)
+        if stand_out and bits_above(sizes(now) * in_sd, _EDGE_SD / 2):  # as is one end of any edge
+            before, after = load(flat, first - back, _RUN), load(flat, first + back, _RUN)
+            note_edges(bits_above(sizes(now - before) * in_sd, _EDGE_SD), first)
+            later = bits_above(sizes(after) * in_sd, _EDGE_SD / 2)
+            note_edges(bits_above(sizes(after - now) * in_sd, _EDGE_SD) & ~later, first + back)
+        while stand_out:
+            t = (first + lowest_bit(stand_out)) // channels
+            at_once = stand_out & (1 << min((t + 1) * channels - first, _RUN)) - 1
+            visible[t], stand_out = visible[t] + bit_count(at_once), stand_out ^ at_once
+
+
+@inner_kernel
+def _pick(
+    filtered: np.ndarray,
+    contacts: Contacts,
+    lag: int,
+    width: int,
+    visible: np.ndarray,
+    edges: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """In each millisecond take the first edge, or else judge the loudest sample that many share."""
+    many, count = max(contacts.usable // 3, min(contacts.usable, _FEWEST_COPIES), 3), 0
+    for start in range(3 * lag, len(filtered) - 2 * lag, width):
+        stop = min(start + width, len(filtered) - 2 * lag)
+        if not _any_pulse(visible[start:stop], edges[start:stop], many):
+            continue
+        sample, channel, most = -1, -1, np.float32(0)
+        for t in range(start, stop):
+            if edges[t] >= 0:
+                sample, channel = t, edges[t]
+                break
+            size = _total(filtered[t], contacts.scales) if visible[t] >= many else np.float32(0)
+            if size > most:
+                sample, most = t, size
+        if channel < 0 <= sample:
+            channel = _source_of_copies(filtered, sample, width, contacts, many)
+        if channel >= 0:
+            found[count, 0], found[count, 1] = sample, channel
+            count += 1
+    return count
+
+
+@inner_kernel
+def _any_pulse(visible: np.ndarray, edges: np.ndarray, many: int) -> bool:
+    suspect = False
+    for t in range(len(visible)):
+        suspect |= (visible[t] >= np.int16(many)) | (edges[t] >= 0)
+    return suspect
 
 
 @inner_kernel
@@ -114,6 +153,11 @@ def _is_edge(raw: np.ndarray, t: int, lag: int, width: int, size_sd: float) -> b
     # A top that does not move at all may be a clipped spike.
     square = max(before, after) < _FLAT * jump and after > 0
     sudden = size_sd > _HUGE_EDGE_SD and before < _FLAT / 2 * jump
+    if (
+        not (square or sudden)
+        and _spread(raw[t - 3 * lag : t + 2 * lag + 1]) > 2 / _REVERSAL * jump
+    ):
+        return False  # nor can it be balanced
     earlier, level, roughness = raw[max(t - 3 * width, 0) : max(t - width, 2)], 0.0, 0.0
     for i in range(1, len(earlier)):
         level += earlier[i] / (len(earlier) - 1)
@@ -132,6 +176,14 @@ def _is_edge(raw: np.ndarray, t: int, lag: int, width: int, size_sd: float) -> b
     balanced = jump > _REVERSAL * peak and high_samples > _BOXY * low_samples
     # A channel that has turned noisy jumps all the time.
     return (square or sudden or balanced) and roughness < _FLAT * jump
+
+
+@inner_kernel
+def _spread(values: np.ndarray) -> float:
+    lowest = highest = float(values[0])
+    for value in values:
+        lowest, highest = min(lowest, value), max(highest, value)
+    return highest - lowest
 
 
 @inner_kernel

@@ -13,7 +13,7 @@ from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.filters import SWEEP, TERMS, aligned, weighted_sum
 from eigenspike.preprocessing.sparse import SparseRows
 from eigenspike.preprocessing.whitening.reference import NO_REFERENCE, subtract_median
-from eigenspike.vectors import LANES, load, store, transposed
+from eigenspike.vectors import LANES, load, prefetch, store, transposed
 
 _TILE_VALUES, _STRIP_VALUES = 8192, 2048  # for the second and first level of cache
 _LOST = 0.02  # a mix of channels that is turned down to this share cannot be brought back
@@ -102,25 +102,46 @@ def _whiten(
     samples, channels = len(filtered) - len(taps) + 1, filtered.shape[1]
     flat, lags = filtered.ravel(), np.arange(len(taps))
     width = max(_TILE_VALUES // channels // SWEEP, 2) * SWEEP
-    height = max(_STRIP_VALUES // channels // LANES, 1) * LANES
-    strip = aligned(height * channels + LANES)
-    tile = aligned((channels + LANES) * (width + 16))  # rows a power of two apart would clash
+    strip = aligned(max(_STRIP_VALUES // channels // LANES, 1) * LANES * channels + LANES)
+    stride = width + 16  # rows a power of two apart would clash in the cache
+    tile = aligned((channels + LANES) * stride)
     white = aligned(channels * samples).reshape(channels, samples)
     for start in range(0, samples, width):
-        stop = min(start + width, samples)
-        for first in range(start, stop, height):
-            rows = min(height, stop - first)
-            weighted_sum(flat[first * channels :], lags, channels, taps, strip[: rows * channels])
-            _transpose(strip, rows, channels, tile[first - start :], width + 16)
+        count = min(width, samples - start)
+        _filter_tile(flat[start * channels :], count, channels, lags, taps, strip, tile, stride)
         if len(reference):
-            subtract_median(tile.reshape(-1, width + 16), stop - start, reference)
-        for c in range(len(mixing.counts) - 1, -1, -1):  # the shared row first, if there is one
-            weights = mixing.weights[c, : mixing.counts[c]]
-            mixed = (
-                white[c, start:stop] if c < channels else tile[c * (width + 16) :][: stop - start]
-            )
-            weighted_sum(tile, mixing.columns[c], width + 16, weights, mixed)
+            subtract_median(tile.reshape(-1, stride), count, reference)
+        _mix_tile(tile, stride, mixing, white, start, count)
     return white
+
+
+@inner_kernel
+def _filter_tile(
+    flat: np.ndarray,
+    count: int,
+    channels: int,
+    lags: np.ndarray,
+    taps: np.ndarray,
+    strip: np.ndarray,
+    tile: np.ndarray,
+    stride: int,
+) -> None:
+    height = (len(strip) - LANES) // channels
+    for first in range(0, count, height):
+        rows = min(height, count - first)
+        weighted_sum(flat[first * channels :], lags, channels, taps, strip[: rows * channels])
+        _transpose(strip, rows, channels, tile[first:], stride)
+
+
+@inner_kernel
+def _mix_tile(
+    tile: np.ndarray, stride: int, mixing: SparseRows, white: np.ndarray, start: int, count: int
+) -> None:
+    for c in range(len(mixing.counts) - 1, -1, -1):  # the shared row first, if there is one
+        mixed = white[c, start : start + count] if c < len(white) else tile[c * stride :][:count]
+        weighted_sum(tile, mixing.columns[c], stride, mixing.weights[c, : mixing.counts[c]], mixed)
+        for ahead in range(0, 2 * SWEEP, 16):  # the processor cannot foresee so many rows
+            prefetch(white, (c - 4, start + ahead))
 
 
 @inner_kernel

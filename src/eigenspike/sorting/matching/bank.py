@@ -13,6 +13,7 @@ RUN = 32  # samples of a waveform that are fitted or subtracted at a time
 LAG_RUN = 16  # likewise, steps of a response
 _NEGLIGIBLE = 2.0  # noise variances: the weakest slots are dropped up to this, and terms to half
 _MOST_TERMS = 12
+_STEPS = 20  # in a window; these filters only propose, and the fit finds the time
 _FAINT_SD = 1.0  # a waveform that moves a filter's response less than this does not disturb it
 _LOWEST_FLOOR_SD = 3.3
 _LOOKS_HZ = 10_000.0  # about this many different times a second could be taken for a spike
@@ -70,8 +71,10 @@ def build_bank(
     footprints, courses, terms = _leading_terms(waves, _MOST_TERMS)
     waves = footprints.swapaxes(1, 2) @ courses
 
-    firsts = _leading_terms(waves[:, :, :window].copy(), 1) if length > window else (footprints, courses)
-    filters = MatchedFilters.build(firsts[0][:, 0], firsts[1][:, 0])
+    firsts = (
+        _leading_terms(waves[:, :, :window].copy(), 1) if length > window else (footprints, courses)
+    )
+    filters = MatchedFilters.build(firsts[0][:, 0], firsts[1][:, 0], _STEPS)
     filters = filters._replace(footprints=filters.footprints.among(channels))
     slot_norms = np.sqrt(slot_energy) * needed
     sources, others, correlations = _cross_correlations(waves, channels, slot_norms, filters)
@@ -79,7 +82,9 @@ def build_bank(
     kept = (sizes.max(axis=1) > _FAINT_SD) | (sources == others)
     sources, others, correlations = sources[kept], others[kept], correlations[kept]
     matters = sizes[kept] > _FAINT_SD / 4
-    spans = np.c_[matters.argmax(axis=1) - 1, sizes.shape[1] - matters[:, ::-1].argmax(axis=1)].clip(0)
+    spans = np.c_[
+        matters.argmax(axis=1) - 1, sizes.shape[1] - matters[:, ::-1].argmax(axis=1)
+    ].clip(0)
 
     stats = np.zeros(count, TEMPLATE_STATS)
     stats["slots"] = needed.sum(axis=1)
@@ -90,7 +95,8 @@ def build_bank(
     stats["precision"] = spreads**-2.0
     stats["penalty"] = penalties(rates_hz, stats["energy"], spreads)
     stats["response"] = correlations[sources == others, 0, window // filters.step]
-    stats["floor"] = np.maximum(SMALLEST * stats["response"], _LOWEST_FLOOR_SD)
+    between_steps = correlations[sources == others].max(axis=2).min(axis=1)
+    stats["floor"] = np.maximum(SMALLEST * between_steps, _LOWEST_FLOOR_SD)
     courses = np.pad(courses, [(0, 0), (0, 0), (TERMS, padded(length, RUN) - length + TERMS)])
     return filters, TemplateBank(footprints, courses, channels, stats, others, correlations, spans)
 
@@ -104,7 +110,11 @@ def _leading_terms(waves: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
     rows, energies = np.arange(slots), np.empty(slots)
     for template in range(count):
         for term in range(most):
-            left, footprint, course = waves[template], footprints[template, term], courses[template, term]
+            left, footprint, course = (
+                waves[template],
+                footprints[template, term],
+                courses[template, term],
+            )
             for slot in range(slots):
                 energies[slot] = _dot(left[slot], left[slot])
             if term and energies.sum() < _NEGLIGIBLE / 2:

@@ -14,11 +14,11 @@ from eigenspike.preprocessing.filters import TERMS
 from eigenspike.preprocessing.matched_filters import BARRED, MatchedFilters
 from eigenspike.preprocessing.snippets import INTERPOLATION, LEAD, PHASES
 from eigenspike.sorting.matching.bank import LAG_RUN, LARGEST, RUN, SMALLEST, TemplateBank
-from eigenspike.vectors import LANES, any_above, load, store, total, zeros
+from eigenspike.vectors import LANES, bits_above, load, prefetch, store, total, zeros
 
 NO_TEMPLATE = -1
 _WORTH_A_LOOK = 0.6  # of the best gain that the filters estimate
-_FURTHEST_CLIMB = 2  # samples from where the filter peaks
+_FURTHEST_CLIMB = 3  # samples from where the filter peaks
 
 
 class Residual(NamedTuple):
@@ -121,7 +121,7 @@ def best_fit(
         response, peak, gains[rival] = residual.responses[rival], -1, -1
         height = np.float32(bank.templates[rival].floor)
         for run in range(first, last + 1, LANES):
-            if any_above(load(response, run, LANES), height):
+            if bits_above(load(response, run, LANES), height):
                 for i in range(run, min(run + LANES, last + 1)):
                     if response[i] > height:
                         peak, height = i, response[i]
@@ -147,12 +147,20 @@ def subtract(residual: Residual, bank: TemplateBank, fit: Fit, sign: float) -> f
     stats, shifted, whole = bank.templates[fit.template], residual.courses, round(fit.start)
     scale, advance = np.float32(sign * fit.amplitude), whole - fit.start
     back = 1 if advance < 0 else 0
-    phase = round((advance + back) * PHASES)
+    between = round((advance + back) * PHASES)
+    before, phase = divmod(whole - residual.length, residual.step)
+    phase = residual.step - phase
+    for pair in range(stats.first_pair, stats.end_pair):  # many templates' tables outgrow the cache
+        for lag in range(phase - 1, phase + 2):
+            prefetch(bank.correlations, (pair, lag, bank.spans[pair, 0]))
+            prefetch(bank.correlations, (pair, lag, bank.spans[pair, 0] + LAG_RUN))
     for term in range(stats.terms):
         for t in range(0, shifted.shape[1], RUN):
             course, first = zeros(RUN), TERMS - LEAD - back + t
             for tap in range(TERMS):
-                course += INTERPOLATION[phase, tap] * load(bank.courses, (fit.template, term, first + tap), RUN)
+                course += INTERPOLATION[between, tap] * load(
+                    bank.courses, (fit.template, term, first + tap), RUN
+                )
             store(shifted, (term, t), scale * course)
     removed = zeros(RUN)
     for slot in range(stats.slots):
@@ -170,8 +178,6 @@ def subtract(residual: Residual, bank: TemplateBank, fit: Fit, sign: float) -> f
     early = np.float32(scale * advance * (advance - 1) / 2)
     late = np.float32(scale * advance * (advance + 1) / 2)
     on_time = scale - early - late
-    before, phase = divmod(whole - residual.length, residual.step)
-    phase = residual.step - phase
     for pair in range(stats.first_pair, stats.end_pair):
         end = min(bank.spans[pair, 1], residual.responses.shape[1] - before - LAG_RUN)
         for i in range(bank.spans[pair, 0], end, LAG_RUN):
@@ -185,4 +191,6 @@ def subtract(residual: Residual, bank: TemplateBank, fit: Fit, sign: float) -> f
     refractory, step = residual.length // 4, residual.step
     for i in range((whole - refractory) // step, (whole + refractory) // step + 1):
         residual.responses[fit.template, i] -= sign * BARRED
-    return total(removed) / 2 - sign * (stats.precision * (fit.amplitude - 1) ** 2 / 2 + stats.penalty)
+    return total(removed) / 2 - sign * (
+        stats.precision * (fit.amplitude - 1) ** 2 / 2 + stats.penalty
+    )

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenspike.preprocessing.filters import TERMS
 from eigenspike.preprocessing.matched_filters import MatchedFilters
 from eigenspike.sorting.matching.bank import TemplateBank, build_bank
 from eigenspike.sorting.model import GroupModel
 from eigenspike.sorting.motion.kriging import Kriging
 from eigenspike.sorting.templates.templates import knot_weights
 
-_REMEMBERED_TEMPLATES = 1500  # in all shifteds together
+_REMEMBERED_TEMPLATES = 1500  # in all the shifts together
 
 
 class ShiftedTemplates(NamedTuple):
@@ -20,7 +21,7 @@ class ShiftedTemplates(NamedTuple):
 
 
 class TemplateInterpolator:
-    """Remembers its latest shifteds, since the tissue stays put for many blocks."""
+    """Remembers its latest shifts, since the tissue stays put for many blocks."""
 
     def __init__(self, model: GroupModel) -> None:
         self.model, self.kriging = model, None
@@ -50,10 +51,13 @@ class TemplateInterpolator:
                 [self._move(kriging, *pair) for pair in enumerate(shifts_um.tolist())]
             )
         waves, window = scores @ model.courses, model.basis.components.shape[1]
-        tables = build_bank(
+        filters, bank = build_bank(
             waves, model.template_channels, templates.rates_hz, templates.spreads, window
         )
-        return ShiftedTemplates(scores, *tables)
+        # What the bank leaves out is never subtracted, so it must not be added back either.
+        slots = model.template_channels[:, :, None] == bank.channels[:, None]
+        courses = bank.courses[:, :, TERMS : TERMS + window] @ model.basis.components.T
+        return ShiftedTemplates(slots @ bank.footprints.swapaxes(1, 2) @ courses, filters, bank)
 
     def _move(self, kriging: Kriging, template: int, shift_um: float) -> np.ndarray:
         if (template, shift_um) not in self._moved:
