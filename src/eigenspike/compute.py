@@ -49,6 +49,12 @@ def inner_kernel(function: Function) -> Function:
     return kernel(function, _nrt=False)
 
 
+def median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. NumPy's own spends longer on its checks than on thousands of values."""
+    ordered, middle = np.sort(values), values.shape[-1] // 2
+    return (ordered[..., middle] + ordered[..., -middle - 1]) / 2
+
+
 def thread_count() -> int:
     """`EIGENSPIKE_THREADS`, or else the cores that this process may use."""
     cores: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]

@@ -39,8 +39,9 @@ class Biquads(NamedTuple):
 
     def apply(self, signal: np.ndarray, state: np.ndarray | None = None) -> np.ndarray:
         """Filter int16 or float32 causally, updating `state`. A NaN repeats the last sample."""
-        for terms, own in zip(self.terms, self.resting() if state is None else state, strict=True):
-            signal = _filter(signal, terms, own)
+        state = self.resting() if state is None else state
+        for section in range(len(state)):
+            signal = _filter(signal, self.terms[section], state[section])
         return signal
 
 

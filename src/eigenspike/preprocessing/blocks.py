@@ -31,9 +31,9 @@ def plan_blocks(recording: Recording, length: int | None = None) -> list[Block]:
     """Blocks that cover every sample once."""
     length = length or block_length(recording)
     return [
-        Block(index, start, min(start + length, len(segment)))
-        for index, segment in enumerate(recording.segments)
-        for start in range(0, len(segment), length)
+        Block(index, start, min(start + length, samples))
+        for index, samples in enumerate(map(len, recording.segments))
+        for start in range(0, samples, length)
     ]
 
 

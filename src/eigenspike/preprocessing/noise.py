@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from eigenspike.compute import median
+
 MAD_PER_SD = 0.6745
 SILENT = 1e-3  # of the usual noise: a dropout, or padding
 
 
 def robust_sd(filtered: np.ndarray) -> np.ndarray:
     """(channel,) from the median size of (sample, channel) voltage (Quian Quiroga et al. 2004)."""
-    sizes = np.abs(filtered[::4].T, order="C")
-    sizes.sort(axis=1)
-    middle = sizes.shape[1] // 2
-    return (sizes[:, middle] + sizes[:, -middle - 1]) / np.float32(2 * MAD_PER_SD)
+    return median(np.abs(filtered[::4].T, order="C")) / np.float32(MAD_PER_SD)
 
 
 def usual_level(levels: np.ndarray) -> np.ndarray:

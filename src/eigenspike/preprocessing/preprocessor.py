@@ -84,9 +84,10 @@ class Preprocessor:
             spike_band = self.spike_band.apply(filtered)
         white = self.whitener.apply(spike_band[settle:])
         sustained = find_sustained(spike_band, self.noise, rate_hz)
-        for start, stop in (sustained - history).clip(0):
-            white[:, start:stop] = 0
-        artefacts = (union(np.concatenate([unplugged, pulses, sustained])) - history).clip(0)
+        if len(artefacts := np.concatenate([unplugged, pulses, sustained])):
+            artefacts = (union(artefacts) - history).clip(0)
+            for start, stop in (sustained - history).clip(0):
+                white[:, start:stop] = 0
         return PreprocessedBlock(filtered[history:], white, artefacts, raw[history:])
 
     def without_phase(self, waveforms: np.ndarray, rate_hz: float) -> np.ndarray:

@@ -40,9 +40,9 @@ class Window(NamedTuple):
 
     def holding(self, waves: np.ndarray, inner: "Window", length: int = 0) -> np.ndarray:
         """(..., sample) waves of a shorter window in this one, or in `length` samples."""
-        lead = self.before - inner.before
-        padding = (lead, max(length, self.length) - lead - waves.shape[-1])
-        return np.pad(waves, [(0, 0)] * (waves.ndim - 1) + [padding])
+        held = np.zeros((*waves.shape[:-1], max(length, self.length)), waves.dtype)
+        held[..., self.before - inner.before :][..., : waves.shape[-1]] = waves
+        return held
 
     @property
     def margin(self) -> int:
@@ -66,10 +66,11 @@ def cut_filtered(
     """Like `cut`, from (sample, channel) voltage and at whole samples."""
     snippets = np.zeros((len(starts), channels.shape[1], length), np.float32)
     for spike in range(len(starts)):
-        for t in range(length):
-            sample = filtered[min(round(starts[spike]) + t, len(filtered) - 1)]
-            for slot, channel in enumerate(channels[spike]):
-                snippets[spike, slot, t] = sample[channel] if channel >= 0 else 0
+        first = round(starts[spike])
+        for slot in range(channels.shape[1]):
+            channel = channels[spike, slot]
+            for t in range(length if channel >= 0 else 0):
+                snippets[spike, slot, t] = filtered[min(first + t, len(filtered) - 1), channel]
     return snippets
 
 
@@ -103,16 +104,17 @@ def project(
     scores = np.zeros((len(starts), channels.shape[1], count), np.float32)
     for spike in range(len(starts)):
         whole = int(starts[spike])
-        basis = delayed[round((starts[spike] - whole) * PHASES)]
-        for slot, channel in enumerate(channels[spike]):
+        phase = round((starts[spike] - whole) * PHASES)
+        for slot in range(channels.shape[1]):
+            channel = channels[spike, slot]
             for first in range(0, count if channel >= 0 else 0, 4):
                 a = b = c = d = zeros(LANES)
-                for t in range(0, basis.shape[1], LANES):
+                for t in range(0, delayed.shape[2], LANES):
                     values = load(signal, (channel, whole - LEAD + t), LANES)
-                    a += values * load(basis, (first, t), LANES)
-                    b += values * load(basis, (first + 1, t), LANES)
-                    c += values * load(basis, (first + 2, t), LANES)
-                    d += values * load(basis, (first + 3, t), LANES)
+                    a += values * load(delayed, (phase, first, t), LANES)
+                    b += values * load(delayed, (phase, first + 1, t), LANES)
+                    c += values * load(delayed, (phase, first + 2, t), LANES)
+                    d += values * load(delayed, (phase, first + 3, t), LANES)
                 for k, score in enumerate((total(a), total(b), total(c), total(d))):
                     if first + k < count:
                         scores[spike, slot, first + k] = score

@@ -32,9 +32,12 @@ def neurons_among(
         np.stack([each.mean for each in clusters]),
         np.array([each.site for each in clusters]),
     )
-    trains = [np.sort(cluster.starts) for cluster in clusters]
-    heights = [np.full(len(cluster), np.linalg.norm(cluster.mean)) for cluster in clusters]
-    hosts = Hosts(trains, heights, means, sites, aligner, distances_um)
+    labels = np.repeat(np.arange(len(clusters)), list(map(len, clusters)))
+    starts = np.concatenate([cluster.starts for cluster in clusters])
+    order, heights = np.argsort(starts, kind="stable"), np.linalg.norm(means, axis=(1, 2))
+    hosts = Hosts(
+        starts[order], heights[labels[order]], labels[order], means, sites, aligner, distances_um
+    )
     return [each for each in clusters if not is_made_by(hosts, each.starts, each.mean, each.site)]
 
 
@@ -60,9 +63,9 @@ def is_spike_like(mean: np.ndarray, basis: np.ndarray) -> bool:
 def _is_collision(hosts: Hosts, count: int, mean: np.ndarray, site: int) -> bool:
     """Whether it looks like two busy neurons at once, and is no commoner than chance makes that."""
     aligner, delays = hosts.aligner, hosts.aligner.delays[::2]
-    busy = np.flatnonzero(
-        np.isin(hosts.sites, aligner.neighbours[site]) & (hosts.counts >= _RARER * count)
-    )
+    busy = np.flatnonzero(aligner.among(hosts.sites, site) & (hosts.counts >= _RARER * count))
+    if len(busy) < 2:
+        return False
     local = aligner.stacked(hosts.means[busy], hosts.sites[busy], site)
     # Only a host that overlaps it well can be a part of it.
     overlaps = np.linalg.norm(local, axis=2) @ np.linalg.norm(mean, axis=1)
@@ -74,9 +77,8 @@ def _is_collision(hosts: Hosts, count: int, mean: np.ndarray, site: int) -> bool
         misfits += np.square(of_b).sum(axis=1)
         if misfits.min() < _SAME * np.square(mean).sum():
             reach = 10 * np.ptp(aligner.lags)  # twenty times the lags tried, both sides together
-            firsts, ends = np.searchsorted(
-                hosts.trains[a], hosts.trains[b] + np.c_[[-reach, reach]]
-            )
+            train_a, train_b = (hosts.starts[hosts.members[each]] for each in (a, b))
+            firsts, ends = np.searchsorted(train_a, train_b + np.c_[[-reach, reach]])
             if count <= FEWEST_SPIKES + 2 * np.sum(ends - firsts) / 20:
                 return True
     return False

@@ -76,7 +76,8 @@ class FeatureExtractor:
         templates, starts, amplitudes = (column[whole] for column in matched.matches)
         sites = matcher.model.templates.sites[templates]
         features = matcher.project(matched.residual, starts, self.aligner.neighbours[sites])
-        features += amplitudes[:, None, None].astype(np.float32) * matched.scores[templates]
+        rows, origins = np.arange(len(sites)), matcher.model.templates.sites
+        self.aligner.add(features, rows, sites, matched.scores, templates, origins, amplitudes)
         starts, shifts_um = starts + matcher.first_sample(block), matcher.shifts_um(block, sites)
         return SpikeFeatures(templates, sites, starts, shifts_um, features), unmatched
 
@@ -112,8 +113,8 @@ class FeatureExtractor:
                 starts[parts] - peaks.starts[owners[parts]],
             )
             scores = matched.scores[templates[parts]] @ aligner.delays[aligner.nearest_lags(lags)]
-            scores *= amplitudes[parts, None, None]
-            np.add.at(features, rows, aligner.stacked(scores, known.channels[parts], sites[rows]))
+            each, origins = np.arange(len(parts)), known.channels[parts]
+            aligner.add(features, rows, sites, scores, each, origins, amplitudes[parts])
         first, shifts_um = matcher.first_sample(block), matcher.shifts_um(block, sites)
         none = np.full(len(kept), UNASSIGNED)
         spikes = SpikeFeatures(none, sites, peaks.starts[kept] + first, shifts_um, features)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenspike.compute import kernel
 from eigenspike.data.sampling import golden_spread
 from eigenspike.preprocessing.artefacts import find_dropouts
 from eigenspike.preprocessing.blocks import Block
@@ -24,7 +25,7 @@ class MatchedSpikes(NamedTuple):
     templates: np.ndarray  # UNASSIGNED for a peak that was left over, with the matches beside it
     sites: np.ndarray  # the channel whose neighbourhood its slots are
     amplitudes: np.ndarray  # as multiples of its template
-    scores: np.ndarray  # (spike, slot, component) as if alone, and with the tissue at rest
+    scores: np.ndarray  # (spike, slot, component) float16; as if alone, and with the tissue at rest
     extremes: np.ndarray  # (spike, 2) the lowest and highest stored value at its peak, or NaN
     shown_starts: np.ndarray  # (shown spike,)
     shown_templates: np.ndarray
@@ -33,10 +34,27 @@ class MatchedSpikes(NamedTuple):
 
     def only(self, chosen: np.ndarray) -> "MatchedSpikes":
         """These spikes, with the same snippets and artefacts."""
-        return self._replace(**{name: getattr(self, name)[chosen] for name in self._fields[:6]})
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return self._replace(
+            **{name: getattr(self, name).take(rows, axis=0) for name in self._fields[:6]}
+        )
+
+    def scores_of(self, chosen: np.ndarray) -> np.ndarray:
+        """The scores of the spikes with these indices, as float32."""
+        return _single_precision(self.scores.take(chosen, axis=0).view(np.uint16))
 
     def in_time_order(self) -> "MatchedSpikes":
         return self.only(np.argsort(self.starts, kind="stable"))
+
+
+@kernel
+def _single_precision(halves: np.ndarray) -> np.ndarray:
+    """From the bits of finite float16 values. NumPy takes ten times as long."""
+    flat, singles = halves.ravel(), np.empty(halves.size, np.float32)
+    for i in range(len(flat)):
+        bits = np.uint32((flat[i] & 0x8000) << 16 | (flat[i] & 0x7FFF) << 13)
+        singles[i] = bits.view(np.float32) * np.float32(2.0**112)  # the exponents' biases differ
+    return singles.reshape(halves.shape)
 
 
 def shown_snippets(

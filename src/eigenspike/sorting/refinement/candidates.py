@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenspike.compute import in_threads
+from eigenspike.compute import in_threads, median
 from eigenspike.data.sampling import spread_over
 from eigenspike.sorting.clustering.cluster import Cluster
 from eigenspike.sorting.clustering.isosplit import find_clusters
@@ -41,10 +41,11 @@ def find_candidates(
 ) -> list[Candidate]:
     """Largest first: lesser clusters within the `suspects`, and clusters of their outliers."""
     outlying, pools = (spikes.templates < 0) & (UNASSIGNED in suspects), []
+    suspected = set(suspects.tolist())
     chance = _OUTLYING_SD * np.sqrt(2 / np.prod(model.kept_scores))
     for template, own in enumerate(members_of(spikes.templates, len(model.templates))):
-        if template in suspects and len(own := own[~fits.shadowed[own]]):
-            outlying[own] = fits.misfits[own] > np.median(fits.misfits[own]) * (1 + chance)
+        if template in suspected and len(own := own[~fits.shadowed[own]]):
+            outlying[own] = fits.misfits[own] > median(fits.misfits[own]) * (1 + chance)
             site = int(np.bincount(spikes.sites[own]).argmax())
             pools.append(Candidate(site, own[spikes.sites[own] == site], template))
     sites = np.where(outlying & ~fits.shadowed, spikes.sites, -1)
@@ -53,7 +54,7 @@ def find_candidates(
 
     def clusters_of(pool: Candidate) -> list[Candidate]:
         own, first = spread_over(pool.spikes, _MOST_CLUSTERED), int(pool.parent != UNASSIGNED)
-        rows = spikes.scores[own].reshape(len(own), -1).astype(np.float32)
+        rows = spikes.scores_of(own).reshape(len(own), -1)
         rows = _without_aliasing(rows, spikes.starts[own])
         labels = _sub_clusters(model, pool, rows) if first else find_clusters(rows)
         if first and not labels.any():
@@ -92,7 +93,7 @@ def _sub_clusters(model: GroupModel, pool: Candidate, rows: np.ndarray) -> np.nd
     shapes -= shapes.mean(axis=0)
     variances, axes = np.linalg.eigh(shapes.T @ shapes / len(rows))
     noise_edge = (1 + np.sqrt(rows.shape[1] / len(rows))) ** 2  # Marchenko and Pastur's
-    varies = variances[-1] > noise_edge * max(np.median(variances), 1) + (_RIGID * norm) ** 2
+    varies = variances[-1] > noise_edge * max(median(variances), 1) + (_RIGID * norm) ** 2
     if not varies and sizes.var() < (_STEADY * norm) ** 2 + 1:
         return np.zeros(len(rows), int)
     labels = find_clusters(rows)
@@ -104,7 +105,7 @@ def _sub_clusters(model: GroupModel, pool: Candidate, rows: np.ndarray) -> np.nd
 def _is_promising(model: GroupModel, spikes: MatchedSpikes, part: Candidate, hosts: Hosts) -> bool:
     if (count := len(part.spikes)) < FEWEST_SPIKES:
         return False
-    scores = spikes.scores[part.spikes].astype(np.float32)
+    scores = spikes.scores_of(part.spikes)
     mean = scores.mean(axis=0)
     if part.parent == UNASSIGNED:
         energy = np.square(mean).sum() - mean.size / count

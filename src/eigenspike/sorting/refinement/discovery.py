@@ -48,7 +48,7 @@ def _differs_from_parent(
     """Scores alone can differ: where another template often takes a part of the same spike."""
     if candidate.parent == UNASSIGNED:
         return True
-    kept = spikes.scores[candidate.spikes].mean(axis=0, dtype=np.float32)
+    kept = spikes.scores_of(candidate.spikes).mean(axis=0)
     read = model.aligner.carried(cluster.mean, cluster.site, candidate.site)
     both = np.stack([kept, read[: len(kept), : kept.shape[1]]])
     fits = best_fits(model, both, candidate.site, np.array([candidate.parent]))
@@ -74,7 +74,7 @@ def with_template(
     own = candidate.spikes[spikes.templates[candidate.spikes] >= 0]
     spikes.templates[own] = len(model.templates) - 1
     fitted = kept_part(model, spikes.templates[own], spikes.sites[own])
-    overlaps = np.sum(spikes.scores[own] * fitted, axis=(1, 2))
+    overlaps = np.sum(spikes.scores_of(own) * fitted, axis=(1, 2))
     spikes.amplitudes[own] = overlaps / (np.square(fitted).sum(axis=(1, 2)) + 1e-6)
     return model
 

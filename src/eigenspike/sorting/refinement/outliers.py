@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenspike.compute import kernel
+from eigenspike.compute import in_threads, inner_kernel, median
+from eigenspike.preprocessing.noise import MAD_PER_SD
 from eigenspike.sorting.clustering.linking import BURST_S
 from eigenspike.sorting.clustering.shadows import Hosts
 from eigenspike.sorting.matching.collection import MatchedSpikes
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.model import GroupModel
 
-SD_PER_MAD = 1.4826
 _LARGER = 2.0  # what a spike this many times larger leaves behind can pass for a smaller one
 _FEWEST_TYPICAL = 8
 _SMALL_SD, _SMALL_IF_SHADOWED_SD = 3.5, 2.5
@@ -19,7 +19,7 @@ _MISFIT_SHARE, _MISFIT_IF_SHADOWED = 0.25, 1.0  # of a spike's own energy, beyon
 _MISFIT_SD = 6.0
 _LOCKED = 0.5  # of that margin, for a match at a lag at which most are false
 _RUN = 32  # spikes over which an amplitude is taken to be steady
-_CHUNK = 2**16
+_CHUNK = 2**13
 
 
 class Fits(NamedTuple):
@@ -34,64 +34,86 @@ class Fits(NamedTuple):
     hosts: Hosts
 
 
-def kept_part(model: GroupModel, templates: np.ndarray, sites: np.ndarray) -> np.ndarray:
-    """(spike, slot, component) each template, as the kept scores of a spike at that site."""
-    slots, components = model.kept_scores
-    pairs, inverse = np.unique(templates.astype(np.int64) << 32 | sites, return_inverse=True)
-    own, origins = model.templates.scores[pairs >> 32], model.templates.sites[pairs >> 32]
-    return model.aligner.stacked(own, origins, pairs & 2**32 - 1)[:, :slots, :components][inverse]
+def kept_part(
+    model: GroupModel,
+    templates: np.ndarray,
+    sites: np.ndarray,
+    amplitudes: np.ndarray | None = None,
+) -> np.ndarray:
+    """(spike, slot, component) each template as a spike's kept scores at that site, or zero."""
+    fitted, rows = (
+        np.zeros((len(sites), *model.kept_scores), np.float32),
+        np.flatnonzero(templates >= 0),
+    )
+    known, factors = model.templates, None if amplitudes is None else amplitudes[rows]
+    model.aligner.add(fitted, rows, sites, known.scores, templates[rows], known.sites, factors)
+    return fitted
 
 
 def measure_fits(model: GroupModel, spikes: MatchedSpikes) -> Fits:
     """An unmatched spike is all misfit."""
-    energies, misfits = np.zeros((2, len(spikes.starts)), np.float32)
-    for first in range(0, len(energies), _CHUNK):
-        part = slice(first, first + _CHUNK)
-        left, matched = spikes.scores[part].astype(np.float32), spikes.templates[part] >= 0
-        fitted = kept_part(model, spikes.templates[part][matched], spikes.sites[part][matched])
-        fitted *= spikes.amplitudes[part][matched, None, None]
-        left[matched] -= fitted
-        energies[part][matched] = np.einsum("ikr,ikr->i", fitted, fitted)
-        misfits[part] = np.einsum("ikr,ikr->i", left, left)
-    templates, matched = model.templates, spikes.templates >= 0
-    norms = np.append(model.templates.norms, np.float32(0))[spikes.templates]
-    heights = np.where(matched, spikes.amplitudes * norms, np.sqrt(misfits))
-    neighbours, reach = model.preprocessor.neighbours, model.basis.components.shape[1]
-    largest = _largest_overlapping(
-        spikes.starts, spikes.sites, heights * matched, neighbours, reach
+    starts, templates, neighbours = spikes.starts, model.templates, model.preprocessor.neighbours
+    energies, misfits, largest = np.zeros((3, len(starts)), np.float32)
+    matched, locked = spikes.templates >= 0, np.zeros(len(starts), bool)
+    heights = np.where(
+        matched, spikes.amplitudes * np.append(templates.norms, np.float32(0))[spikes.templates], 0
     )
-    members, locked = members_of(spikes.templates, len(templates)), np.zeros(len(matched), bool)
+
+    def measure(first: int) -> None:
+        rows = np.arange(first, min(first + _CHUNK, len(starts)))
+        fitted = kept_part(
+            model, spikes.templates[rows], spikes.sites[rows], spikes.amplitudes[rows]
+        )
+        left = spikes.scores_of(rows) - fitted
+        energies[rows], misfits[rows] = (
+            np.einsum("ikr,ikr->i", each, each) for each in (fitted, left)
+        )
+        _largest_overlapping(
+            rows, starts, spikes.sites, heights, neighbours, model.window.length, largest
+        )
+
+    list(in_threads(measure, range(0, len(starts), _CHUNK)))
+    heights = np.where(matched, heights, np.sqrt(misfits))
     hosts = Hosts(
-        [spikes.starts[own] for own in members],
-        [heights[own] for own in members],
+        starts,
+        heights,
+        spikes.templates,
         templates.scores,
         templates.sites,
         model.aligner,
         model.preprocessor.distances_um,
     )
+
+    def mark(cluster: tuple[int, np.ndarray]) -> None:
+        site, own = cluster
+        locked[own] = hosts.shadows(starts[own], heights[own].mean(), site)
+
     unmatched = members_of(np.where(matched, -1, spikes.sites), len(neighbours))
-    for site, own in [*zip(templates.sites, members, strict=True), *enumerate(unmatched)]:
-        if len(own):
-            locked[own] = hosts.shadows(spikes.starts[own], heights[own].mean(), site)
+    clusters = [*zip(templates.sites, hosts.members, strict=True), *enumerate(unmatched)]
+    list(in_threads(mark, [cluster for cluster in clusters if len(cluster[1])]))
     shadowed = locked | (largest > _LARGER * heights)
     return Fits(energies, misfits, heights, shadowed, largest > 0, locked, hosts)
 
 
-@kernel
+@inner_kernel
 def _largest_overlapping(
-    starts: np.ndarray, sites: np.ndarray, heights: np.ndarray, neighbours: np.ndarray, reach: int
-) -> np.ndarray:
-    largest = np.zeros_like(heights)
-    for i in range(len(starts)):
-        for j in range(i + 1, len(starts)):
-            if starts[j] - starts[i] >= reach:
-                break
-            near = False
-            for channel in neighbours[sites[i]]:
-                near |= channel == sites[j]
-            if near:
-                largest[i], largest[j] = max(largest[i], heights[j]), max(largest[j], heights[i])
-    return largest
+    rows: np.ndarray,
+    starts: np.ndarray,
+    sites: np.ndarray,
+    heights: np.ndarray,
+    neighbours: np.ndarray,
+    reach: int,
+    largest: np.ndarray,
+) -> None:
+    for i in rows:
+        for direction in (-1, 1):
+            j = i + direction
+            while 0 <= j < len(starts) and abs(starts[j] - starts[i]) < reach:
+                earlier, later, near = sites[min(i, j)], sites[max(i, j)], False
+                for slot in range(neighbours.shape[1]):
+                    near |= neighbours[earlier, slot] == later
+                largest[i] = max(largest[i], near * heights[j])
+                j += direction
 
 
 def plausible(model: GroupModel, spikes: MatchedSpikes, fits: Fits) -> np.ndarray:
@@ -101,7 +123,7 @@ def plausible(model: GroupModel, spikes: MatchedSpikes, fits: Fits) -> np.ndarra
     """
     kept, follows = np.zeros(len(spikes.starts), bool), _follows_own_unit(model, spikes)
     dimensions = np.prod(model.kept_scores)
-    for template, own in enumerate(members_of(spikes.templates, len(model.templates))):
+    for template, own in enumerate(fits.hosts.members):
         if not len(own):
             continue
         amplitudes, shadowed, misfits = (
@@ -110,7 +132,7 @@ def plausible(model: GroupModel, spikes: MatchedSpikes, fits: Fits) -> np.ndarra
             fits.misfits[own],
         )
         clear = ~shadowed if np.sum(~shadowed) >= _FEWEST_TYPICAL else np.ones(len(own), bool)
-        usual_misfit = np.median(misfits[clear])
+        usual_misfit = median(misfits[clear])
         shares = np.where(shadowed | follows[own], _MISFIT_IF_SHADOWED, _MISFIT_SHARE)
         chance = _MISFIT_SD * usual_misfit * np.sqrt(2 / dimensions)
         allowed = np.where(fits.locked[own], _LOCKED * chance, chance + shares * fits.energies[own])
@@ -135,17 +157,17 @@ def _usual_amplitude(
     amplitudes: np.ndarray, typical: np.ndarray, norm: float
 ) -> tuple[np.ndarray, float]:
     """The median of the typical spikes, or their running median where lower; and their SD."""
-    places = np.flatnonzero(typical)
-    values = amplitudes[places]
-    median = np.median(values)
-    spread = max(SD_PER_MAD * np.median(np.abs(values - median)), 1 / norm)
+    values = amplitudes[typical]
+    usual = median(values)
+    spread = max(median(np.abs(values - usual)) / MAD_PER_SD, 1 / norm)
     if runs := len(values) // _RUN:
-        running = np.median(values[: runs * _RUN].reshape(runs, _RUN), axis=1)
-        padded = np.r_[running[0], running, running[-1]]
-        lowest = np.minimum.reduce([padded[:-2], running, padded[2:]]).clip(max=median)
-        run_of = np.searchsorted(places[::_RUN][1:runs], np.arange(len(amplitudes)))
-        return lowest[run_of], spread
-    return median, spread
+        running = median(values[: runs * _RUN].reshape(runs, _RUN))
+        lowest = np.minimum(running, usual)
+        np.minimum(lowest[1:], running[:-1], out=lowest[1:])
+        np.minimum(lowest[:-1], running[1:], out=lowest[:-1])
+        earlier = np.cumsum(typical) - typical
+        return lowest[((earlier - 1) // _RUN).clip(0, runs - 1)], spread
+    return usual, spread
 
 
 def _follows_own_unit(model: GroupModel, spikes: MatchedSpikes) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenspike.compute import in_threads
 from eigenspike.sorting.matching.bank import LARGEST, SMALLEST, penalties
 from eigenspike.sorting.matching.collection import MatchedSpikes
 from eigenspike.sorting.members import members_of
@@ -12,7 +13,7 @@ from eigenspike.sorting.model import GroupModel
 from eigenspike.sorting.refinement.outliers import kept_part
 from eigenspike.sorting.templates.estimation import amplitude_spread
 
-_CHUNK = 4096
+_CHUNK = 1024
 _PRIORS = 30.0  # the most misfit that a likelier size and rate can outweigh
 _FEWEST_TO_AVERAGE = 24
 
@@ -34,9 +35,9 @@ def best_fits(model: GroupModel, scores: np.ndarray, site: int, rivals: np.ndarr
     delayed = delayed.reshape(len(rivals), len(aligner.lags), -1)
     norms = np.linalg.norm(delayed, axis=2) + np.float32(1e-6)
     directions = (delayed / norms[:, :, None]).reshape(-1, slots * components)
-    heights = (
-        scores.reshape(len(scores), slots * components).astype(np.float32) @ directions.T
-    ).reshape(len(scores), *norms.shape)
+    heights = (scores.reshape(len(scores), slots * components) @ directions.T).reshape(
+        len(scores), *norms.shape
+    )
     lags = heights.argmax(axis=2)
     heights = np.take_along_axis(heights, lags[:, :, None], axis=2)[:, :, 0]
     norms, spreads = norms[np.arange(len(rivals)), lags], templates.spreads[rivals]
@@ -48,8 +49,7 @@ def best_fits(model: GroupModel, scores: np.ndarray, site: int, rivals: np.ndarr
 
 def templates_near(model: GroupModel, site: int) -> np.ndarray:
     """Those whose largest channel is among the kept slots of a spike at this site."""
-    channels = model.preprocessor.neighbours[site, : model.kept_scores[0]]
-    return np.flatnonzero(np.isin(model.templates.sites, channels))
+    return np.flatnonzero(model.aligner.among(model.templates.sites, site, model.kept_scores[0]))
 
 
 def reassign(
@@ -61,25 +61,38 @@ def reassign(
 ) -> None:
     """Move `movable` spikes to or from the `changed` templates where they fit better, in place."""
     is_changed = np.isin(np.arange(len(model.templates) + 1), changed)
-    at_sites = members_of(np.where(movable, spikes.sites, -1), len(model.channels))
-    for site, at_site in enumerate(at_sites):
-        rivals = np.union1d(templates_near(model, site), spikes.templates[at_site])
-        rivals = rivals[rivals >= 0]
-        for first in range(0, len(at_site) if is_changed[rivals].any() else 0, _CHUNK):
-            own = at_site[first : first + _CHUNK]
-            scores = spikes.scores[own].astype(np.float32)
-            heights = best_fits(model, scores, site, rivals[is_changed[rivals]]).heights.max(axis=1)
-            left = np.einsum("ikr,ikr->i", scores, scores) - heights**2
-            may_move = is_changed[spikes.templates[own]] | (left < misfits[own] + _PRIORS)
-            own, scores, sources = own[may_move], scores[may_move], spikes.templates[own[may_move]]
-            _, amplitudes, lags, gains = best_fits(model, scores, site, rivals)
-            rows, best = np.arange(len(own)), gains.argmax(axis=1)
-            moves = (is_changed[rivals[best]] | is_changed[sources]) & (gains[rows, best] > 0)
-            rows, best, own = rows[moves], best[moves], own[moves]
-            targets, lags = rivals[best], lags[rows, best]
-            spikes.templates[own], spikes.amplitudes[own] = targets, amplitudes[rows, best]
-            spikes.starts[own] += model.aligner.lags[lags]
-            spikes.scores[own] += _realignment(model, site, targets, lags, amplitudes[rows, best])
+    near_changed = np.isin(model.preprocessor.neighbours, model.templates.sites[changed])
+    affected = near_changed[:, : model.kept_scores[0]].any(axis=1)
+    affected[spikes.sites[is_changed[spikes.templates]]] = True
+    rows = np.flatnonzero(movable & affected[spikes.sites])
+
+    def move(task: tuple[int, np.ndarray, np.ndarray]) -> None:
+        site, rivals, own = task
+        scores = spikes.scores_of(own)
+        heights = best_fits(model, scores, site, rivals[is_changed[rivals]]).heights.max(axis=1)
+        left = np.einsum("ikr,ikr->i", scores, scores) - heights**2
+        may_move = is_changed[spikes.templates[own]] | (left < misfits[own] + _PRIORS)
+        own, scores, sources = own[may_move], scores[may_move], spikes.templates[own[may_move]]
+        _, amplitudes, lags, gains = best_fits(model, scores, site, rivals)
+        rows, best = np.arange(len(own)), gains.argmax(axis=1)
+        moves = (is_changed[rivals[best]] | is_changed[sources]) & (gains[rows, best] > 0)
+        rows, best, own = rows[moves], best[moves], own[moves]
+        targets, lags = rivals[best], lags[rows, best]
+        spikes.templates[own], spikes.amplitudes[own] = targets, amplitudes[rows, best]
+        spikes.starts[own] += model.aligner.lags[lags]
+        changes = _realignment(model, site, targets, lags, amplitudes[rows, best])
+        spikes.scores[own] = scores[rows] + changes
+
+    tasks = []
+    for site, members in enumerate(members_of(spikes.sites[rows], len(affected))):
+        if len(at_site := rows[members]):
+            rivals = np.union1d(templates_near(model, site), spikes.templates[at_site])
+            if is_changed[rivals := rivals[rivals >= 0]].any():
+                tasks += [
+                    (site, rivals, at_site[at : at + _CHUNK])
+                    for at in range(0, len(at_site), _CHUNK)
+                ]
+    list(in_threads(move, tasks))
 
 
 def _realignment(
@@ -113,7 +126,7 @@ def reestimated(
         size = np.median(spikes.amplitudes[own])
         fitted = kept_part(model, spikes.templates[own[:1]], spikes.sites[own[:1]])[0]
         missed = np.zeros_like(scores[template])
-        missed[:slots, :components] = spikes.scores[own].mean(axis=0, dtype=np.float32)
+        missed[:slots, :components] = spikes.scores_of(own).mean(axis=0)
         missed[:slots, :components] -= spikes.amplitudes[own].mean() * fitted
         scores[template] *= size
         corrections[template] *= size

@@ -48,7 +48,7 @@ def _loosest(model: GroupModel, spikes: MatchedSpikes) -> tuple[float, np.ndarra
     for template, own in enumerate(members_of(spikes.templates, len(model.templates))):
         own = own[spikes.sites[own] == np.bincount(spikes.sites[own], minlength=1).argmax()]
         if len(own) >= 2 * FEWEST_SPIKES and model.units[template] != UNASSIGNED:
-            variances = spikes.scores[own].var(axis=0, dtype=np.float32)
+            variances = spikes.scores_of(own).var(axis=0)
             looseness = len(own) * np.sum(variances - 1) / model.templates.norms[template] ** 2
             best = max(best, (looseness, own), key=lambda each: each[0])
     return best
@@ -59,7 +59,7 @@ def _cut(
 ) -> GroupModel:
     """The lesser half of one template's spikes go to a new template and unit, in place."""
     parent, matcher = spikes.templates[own[0]], BlockMatcher(recording, model)
-    beyond = bisect(spikes.scores[own].reshape(len(own), -1).astype(np.float32))
+    beyond = bisect(spikes.scores_of(own).reshape(len(own), -1))
     half = Candidate(spikes.sites[own[0]], own[beyond], parent)
     cut = with_template(matcher, model, spikes, half, read_clusters(matcher, spikes, [half])[0])
     changed = np.array([parent, len(model.templates)])

@@ -99,7 +99,9 @@ def _alike_pairs(model: GroupModel, chosen: np.ndarray) -> list[tuple[int, int]]
     footprints = np.linalg.norm(templates.scores, axis=2, keepdims=True)
     footprints /= templates.norms[:, None, None]
     for b in chosen.tolist():
-        near = chosen[(chosen < b) & np.isin(templates.sites[chosen], model.template_channels[b])]
+        near = chosen[
+            (chosen < b) & model.aligner.among(templates.sites[chosen], templates.sites[b])
+        ]
         theirs = model.aligner.stacked(footprints[near], templates.sites[near], templates.sites[b])
         cosines = zip(near.tolist(), theirs[:, :, 0] @ footprints[b, :, 0], strict=True)
         found += [(-cosine, a, b) for a, cosine in cosines if cosine > ALIKE]
@@ -115,7 +117,7 @@ def _in_plane(
     heights = np.empty((len(both), 2), np.float32)
     for site in np.unique(spikes.sites[both]):
         rows = spikes.sites[both] == site
-        heights[rows] = best_fits(model, spikes.scores[both[rows]], site, pair).heights
+        heights[rows] = best_fits(model, spikes.scores_of(both[rows]), site, pair).heights
     slots, components = model.kept_scores
     first, site = (
         model.templates.scores[pair[:1], :slots, :components],
