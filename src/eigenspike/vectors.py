@@ -84,6 +84,14 @@ def _folded(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> An
     return builder.extract_element(vector, _INDEX(0))
 
 
+def _highest(builder: Any, vector: Any) -> Any:
+    return _folded(builder, vector, partial(_first_if, ">", builder))
+
+
+def _bits(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), _BITS)
+
+
 def _size(builder: Any, vector: Any) -> Any:
     module, name = builder.module, f"llvm.fabs.v{vector.type.count}f32"
     signature = ir.FunctionType(vector.type, [vector.type])
@@ -152,20 +160,30 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @_intrinsic
+def highest(_: Any, vector: Any) -> Any:
+    return types.float32(vector), lambda _, builder, __, args: _highest(builder, args[0])
+
+
+@_intrinsic
+def highest_lane(_: Any, vector: Any) -> Any:
+    """Where the highest value first stands."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        top = _as_vector(context, builder, _highest(builder, args[0]), types.float32, vector.lanes)
+        return builder.cttz(
+            _bits(builder, builder.fcmp_unordered(">=", args[0], top)), cgutils.true_bit
+        )
+
+    return types.int64(vector), emit
+
+
+@_intrinsic
 def bits_above(_: Any, vector: Any, limit: Any) -> Any:
     """An int64 with a bit for each lane that is above a number, or that lane of another vector."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         limits = _as_vector(context, builder, args[1], limit, vector.lanes)
-        bits = _BITS(0)
-        for first in range(0, vector.lanes, LANES):  # LLVM gathers wider masks slowly
-            pair = (
-                _picked(builder, each, each, range(first, first + LANES))
-                for each in (args[0], limits)
-            )
-            byte = builder.bitcast(builder.fcmp_ordered(">", *pair), ir.IntType(LANES))
-            bits = builder.or_(bits, builder.shl(builder.zext(byte, _BITS), _BITS(first)))
-        return bits
+        return _bits(builder, builder.fcmp_ordered(">", args[0], limits))
 
     return types.int64(vector, limit), emit
 

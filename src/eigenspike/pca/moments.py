@@ -8,6 +8,7 @@ import numpy as np
 from eigenspike.compute import in_threads
 
 PIECE_ROWS = 2**15  # one thread's share; fixed, so the thread count changes no digit
+_FEW_VALUES = 2**16  # a copy of so many stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ def tile_rows(row: np.ndarray) -> int:
 
 def moments(rows: np.ndarray) -> Moments:
     """The moments of a (row, feature) array of any numeric type, without copying it whole."""
+    if rows.size <= _FEW_VALUES:
+        with np.errstate(invalid="ignore", over="ignore"):  # callers look for NaN in the result
+            centred = rows.astype(np.float64)
+            centred -= (mean := centred.mean(axis=0))
+            return Moments(len(rows), mean, centred.T @ centred)
     if len(rows) <= PIECE_ROWS:
         return _piece_moments(rows, np.float64)
     # Rounding within a float32 tile averages out over this many tiles, which add up in float64.

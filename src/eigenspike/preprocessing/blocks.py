@@ -23,7 +23,9 @@ class Block(NamedTuple):
 
 
 def block_length(recording: Recording, scale: int = 1) -> int:
-    length = scale * np.clip(_BLOCK_VALUES // recording.channel_count, _SHORTEST, _LONGEST)
+    """Longer blocks cost less to set up, and shorter ones spread a sample more widely."""
+    length = scale * min(_BLOCK_VALUES // recording.channel_count, _LONGEST)
+    length = max(length, _SHORTEST * min(scale, 2))
     return int(min(length, _MOST_VALUES // recording.channel_count)) // 32 * 32
 
 

@@ -153,7 +153,7 @@ def match_blocks(
             own = recording.select(group.channels)
             collectors.append(SpikeCollector(BlockMatcher(own, group)))
             parts.append([collectors[-1].nothing()])
-            blocks = group.blocks(own, scale=2)  # learning needs them shorter, to spread its sample
+            blocks = group.blocks(own, scale=4)
             first, end = (len(blocks) * k // share[1] for k in (share[0], share[0] + 1))
             tasks += [(block, index) for block in blocks[first:end]]
         tasks.sort()  # by time, so that the groups of one file read it from disk once

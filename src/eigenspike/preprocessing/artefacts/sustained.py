@@ -19,7 +19,7 @@ def find_sustained(filtered: np.ndarray, noise: np.ndarray, rate_hz: float) -> n
     `filtered` is (sample, channel); `noise` is NaN for bad channels.
     """
     step = round(rate_hz / 1000)
-    long = _long_and_loud(filtered, LOUD_SD * noise, step, MOST * np.isfinite(noise).sum())
+    long = _long_and_loud(filtered, noise, step)
     if not long.any():
         return NO_SPANS
     guarded = np.convolve(long, np.ones(2 * _GUARD_MS + 1))[_GUARD_MS:-_GUARD_MS] > 0
@@ -35,20 +35,19 @@ def find_dropouts(filtered: np.ndarray, noise: np.ndarray, rate_hz: float) -> np
 
 
 @kernel
-def _long_and_loud(
-    filtered: np.ndarray, limits: np.ndarray, width: int, enough: float
-) -> np.ndarray:
+def _long_and_loud(filtered: np.ndarray, noise: np.ndarray, width: int) -> np.ndarray:
     """The bins of `width` samples that lie in a long loud run, or in the ringing around one."""
-    long, peaks = np.zeros(-(-len(filtered) // width), np.bool_), np.empty_like(limits)
+    long, peaks = np.zeros(-(-len(filtered) // width), np.bool_), np.empty_like(noise)
+    enough = MOST * np.isfinite(noise).sum()
 
     def is_loud(index: int) -> bool:
         peaks[:] = 0
-        for row in filtered[index * width : (index + 1) * width]:
+        for t in range(index * width, min((index + 1) * width, len(filtered))):
             for c in range(len(peaks)):
-                peaks[c] = max(peaks[c], abs(row[c]))
+                peaks[c] = max(peaks[c], abs(filtered[t, c]))
         passing = 0
         for c in range(len(peaks)):
-            passing += peaks[c] > limits[c]
+            passing += peaks[c] > LOUD_SD * noise[c]
         return passing >= enough
 
     def furthest(index: int, direction: int, gap: int) -> int:

@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from eigenspike.compute import inner_kernel, kernel
 from eigenspike.sorting.features.alignment import FeatureAligner
 from eigenspike.sorting.motion.kriging import Kriging
 from eigenspike.sorting.templates.templates import fit_knots, knot_weights, knots_over
 
+_NOISE_MARGIN = 1.3
 _VIEWED = 32  # clusters are clustered in this many (slot, component) features, those of most energy
 
 
@@ -63,19 +65,16 @@ class Cluster:
     @cached_property
     def usual(self) -> np.ndarray:
         """All but the tenth of the spikes that lie furthest out."""
-        rows = self.rows
-        centre = weighted_mean(rows, np.ones(len(rows)))
-        distances = np.einsum("ij,ij->i", rows, rows) - 2 * (rows @ centre)
-        return distances <= np.partition(distances, 9 * len(rows) // 10)[9 * len(rows) // 10]
+        distances = _distances_from_mean(self.features.reshape(*self.features.shape[:2], -1))
+        return distances <= np.partition(distances, 9 * len(self) // 10)[9 * len(self) // 10]
 
     @cached_property
     def mean(self) -> np.ndarray:
         """(slot, component) of the usual spikes, with what is only noise shrunk away."""
-        mean = weighted_mean(self.rows, self.usual).reshape(self.features.shape[2:])
-        for axis in (1, 0):
-            noise = 1.3 * np.count_nonzero(mean, axis=axis, keepdims=True) / self.usual.sum()
-            energy = np.square(mean).sum(axis=axis, keepdims=True)
-            mean *= np.maximum(1 - noise / (energy + 1e-9), 0)
+        rows = self.features.reshape(*self.features.shape[:2], -1)
+        mean = _mean_of(rows, self.usual).reshape(self.features.shape[2:])
+        for view in (mean, mean.T):
+            _shrink_rows(view, _NOISE_MARGIN / np.count_nonzero(self.usual))
         return mean
 
     @cached_property
@@ -91,7 +90,7 @@ class Cluster:
     def strongest(self, energy: np.ndarray | None = None) -> np.ndarray:
         """(spike, feature) to cluster in: the features of most `energy`, by default its own."""
         energy = np.einsum("ij,ij->j", self.rows, self.rows) if energy is None else energy
-        return self.rows[:, np.argsort(-energy.ravel(), kind="stable")[:_VIEWED]]
+        return self.rows.take(np.argsort(-energy.ravel(), kind="stable")[:_VIEWED], axis=1)
 
     def view(self, energy: np.ndarray | None = None) -> np.ndarray:
         """The strongest features, less whatever in them follows the drift."""
@@ -111,5 +110,35 @@ class Cluster:
         return Cluster(site, self.starts, self.shifts_um, features)
 
 
-def weighted_mean(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (weights / weights.sum()).astype(np.float32) @ rows
+@kernel
+def _mean_of(features: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Of the first version of the chosen spikes' (spike, version, feature) features."""
+    mean, weight = np.zeros(features.shape[2], np.float32), np.float32(1 / chosen.sum())
+    for spike in range(len(features)):
+        for k in range(len(mean) if chosen[spike] else 0):
+            mean[k] += weight * features[spike, 0, k]
+    return mean
+
+
+@kernel
+def _distances_from_mean(features: np.ndarray) -> np.ndarray:
+    """Squared."""
+    mean = _mean_of(features, np.ones(len(features), np.bool_))
+    distances = np.empty(len(features), np.float32)
+    for spike in range(len(features)):
+        squares = np.float32(0)
+        for k in range(len(mean)):
+            squares += (features[spike, 0, k] - mean[k]) ** 2
+        distances[spike] = squares
+    return distances
+
+
+@inner_kernel
+def _shrink_rows(mean: np.ndarray, variance: float) -> None:
+    """James and Stein's estimate of each row, in place, where a value has this much noise."""
+    for row in mean:
+        energy, noise = 1e-9, 0.0
+        for value in row:
+            energy, noise = energy + value**2, noise + variance * (value != 0)
+        for k in range(len(row)):
+            row[k] *= max(1 - noise / energy, 0)

@@ -18,6 +18,7 @@ from eigenspike.data.sampling import spread_over
 from eigenspike.pca import principal_axes
 from eigenspike.sorting.clustering.kernels import (
     SIGNIFICANT,
+    centre,
     join_pieces,
     scatter_seeds,
     valley_between,
@@ -84,8 +85,7 @@ def _split(rows: np.ndarray) -> list[np.ndarray]:
 
 def _winsorised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centred rows with outliers drawn in, so that they claim no axis; and each row's distance."""
-    centred = rows - rows.mean(axis=0)
-    distances = np.sqrt(np.einsum("ij,ij->i", centred, centred)) + np.float32(1e-6)
+    centred, distances = centre(rows)
     usual = np.partition(distances, 3 * len(rows) // 4)[3 * len(rows) // 4]
     centred *= np.minimum(usual / distances, 1)[:, None]
     return centred, distances

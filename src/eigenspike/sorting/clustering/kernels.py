@@ -15,6 +15,24 @@ WINDOWS = np.array([4, 6, 9, 13, 19, 28])  # widths in bins
 
 
 @kernel
+def centre(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(row, feature) rows less their mean, and the length of each."""
+    count, width = rows.shape
+    mean, centred = np.zeros(width, np.float32), np.empty((count, width), np.float32)
+    lengths = np.empty(count, np.float32)
+    for i in range(count):
+        for k in range(width):
+            mean[k] += rows[i, k] / np.float32(count)
+    for i in range(count):
+        squares = np.float32(0)
+        for k in range(width):
+            centred[i, k] = rows[i, k] - mean[k]
+            squares += centred[i, k] ** 2
+        lengths[i] = math.sqrt(squares) + 1e-6
+    return centred, lengths
+
+
+@kernel
 def scatter_seeds(points: np.ndarray, labels: np.ndarray, count: int, nearest: np.ndarray) -> None:
     """Label `count` small pieces by k-means; `nearest` receives the squared distances.
 

@@ -35,7 +35,8 @@ def parts_two_neurons(cluster: Cluster, side: np.ndarray, rate_hz: float) -> boo
 
 def _close_pairs(cluster: Cluster, rate_hz: float) -> np.ndarray:
     """(2, pair) the earlier and later spike, without outliers: those may be a third neuron's."""
-    order = np.argsort(cluster.starts, kind="stable")
-    order = order[cluster.usual[order]]
-    close = np.flatnonzero(np.diff(cluster.starts[order]) < _REFRACTORY_MS * rate_hz / 1000)
+    order, reach = np.argsort(cluster.starts, kind="stable"), _REFRACTORY_MS * rate_hz / 1000
+    if np.count_nonzero(np.diff(cluster.starts[order]) < reach) >= _FEWEST_PAIRS:  # else moot
+        order = order[cluster.usual[order]]
+    close = np.flatnonzero(np.diff(cluster.starts[order]) < reach)
     return np.stack([order[close], order[close + 1]])

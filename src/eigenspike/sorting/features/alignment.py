@@ -21,6 +21,7 @@ class FeatureAligner:
         )
         # (lag, component, component): each, from the right, delays scores by its lag
         self.delays = np.tensordot(lanczos(whole - self.lags[:, None]), by_whole, 1)
+        self.delays_by_score = self.delays.transpose(1, 2, 0).reshape(len(basis), -1)
 
     def nearest_lags(self, lags: np.ndarray) -> np.ndarray:
         """Indices into `delays` for these lags in samples."""

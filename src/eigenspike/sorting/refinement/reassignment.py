@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenspike.compute import in_threads
-from eigenspike.sorting.matching.bank import LARGEST, SMALLEST, penalties
+from eigenspike.compute import in_threads, kernel
+from eigenspike.sorting.matching.bank import penalties
 from eigenspike.sorting.matching.collection import MatchedSpikes
+from eigenspike.sorting.matching.fitting import fit_amplitude
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.model import GroupModel
 from eigenspike.sorting.refinement.outliers import kept_part
 from eigenspike.sorting.templates.estimation import amplitude_spread
+from eigenspike.vectors import LANES, highest, highest_lane, load, zeros
 
-_CHUNK = 1024
+_CHUNK = 4096
+_COARSE, _COARSE_LAGS = 4, 16  # the search starts at every fourth of the aligner's lags
 _PRIORS = 30.0  # the most misfit that a likelier size and rate can outweigh
 _FEWEST_TO_AVERAGE = 24
 
@@ -31,20 +34,49 @@ def best_fits(model: GroupModel, scores: np.ndarray, site: int, rivals: np.ndarr
     """For (spike, slot, component) scores at one site."""
     templates, aligner, (slots, components) = model.templates, model.aligner, scores.shape[1:]
     local = aligner.stacked(templates.scores[rivals], templates.sites[rivals], site)[:, :slots]
-    delayed = local[:, None] @ aligner.delays[:, :, :components]  # (rival, lag, slot, component)
-    delayed = delayed.reshape(len(rivals), len(aligner.lags), -1)
-    norms = np.linalg.norm(delayed, axis=2) + np.float32(1e-6)
-    directions = (delayed / norms[:, :, None]).reshape(-1, slots * components)
-    heights = (scores.reshape(len(scores), slots * components) @ directions.T).reshape(
-        len(scores), *norms.shape
+    delayed = (
+        local.reshape(-1, local.shape[2])
+        @ aligner.delays_by_score[:, : components * len(aligner.lags)]
     )
-    lags = heights.argmax(axis=2)
-    heights = np.take_along_axis(heights, lags[:, :, None], axis=2)[:, :, 0]
-    norms, spreads = norms[np.arange(len(rivals)), lags], templates.spreads[rivals]
-    fitted = ((heights * norms + spreads**-2) / (norms**2 + spreads**-2)).clip(SMALLEST, LARGEST)
-    gains = fitted * norms * (heights - fitted * norms / 2) - ((fitted - 1) / spreads) ** 2 / 2
+    delayed = delayed.reshape(len(rivals), slots * components, len(aligner.lags))
+    norms = np.sqrt(np.einsum("uil,uil->ul", delayed, delayed)) + np.float32(1e-6)
+    delayed /= norms[:, None]
+    coarse = np.ascontiguousarray(delayed[:, :, _COARSE // 2 :: _COARSE])
+    spreads, rows = (
+        templates.spreads[rivals],
+        np.asarray(scores, np.float32, order="C").reshape(len(scores), slots * components),
+    )
+    heights, amplitudes, lags, gains = _fit_lags(rows, coarse, delayed, norms, spreads**-2.0)
     gains -= penalties(templates.rates_hz[rivals], templates.norms[rivals] ** 2, spreads)
-    return BestFits(heights, heights / norms, lags, gains)
+    return BestFits(heights, amplitudes, lags, gains)
+
+
+@kernel
+def _fit_lags(
+    rows: np.ndarray,
+    coarse: np.ndarray,
+    fine: np.ndarray,
+    norms: np.ndarray,
+    precisions: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """`fine` is (rival, score, lag) directions. The search narrows from the `coarse` lags."""
+    shape = len(rows), len(fine)
+    heights, amplitudes = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    lags, gains = np.empty(shape, np.int64), np.empty(shape)
+    for spike in range(len(rows)):
+        for rival in range(len(fine)):
+            widely = zeros(_COARSE_LAGS)
+            for k in range(rows.shape[1]):
+                widely += rows[spike, k] * load(coarse, (rival, k, 0), _COARSE_LAGS)
+            first = _COARSE * highest_lane(widely) + _COARSE // 2 - LANES // 2
+            first, closely = min(max(first, 0), fine.shape[2] - LANES), zeros(LANES)
+            for k in range(rows.shape[1]):
+                closely += rows[spike, k] * load(fine, (rival, k, first), LANES)
+            lane, height = highest_lane(closely), highest(closely)
+            norm, at = norms[rival, first + lane], (spike, rival)
+            heights[at], amplitudes[at], lags[at] = height, height / norm, first + lane
+            gains[at] = fit_amplitude(height * norm, norm**2, precisions[rival])[1]
+    return heights, amplitudes, lags, gains
 
 
 def templates_near(model: GroupModel, site: int) -> np.ndarray:

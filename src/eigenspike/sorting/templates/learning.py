@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from eigenspike.data import Progress, Recording
-from eigenspike.preprocessing.blocks import scattered
+from eigenspike.preprocessing.blocks import block_length, scattered
 from eigenspike.sorting.clustering.prune import neurons_among
 from eigenspike.sorting.clustering.split_merge import join, split
 from eigenspike.sorting.features.extraction import FeatureExtractor
@@ -19,6 +19,7 @@ _SAMPLE_S = 60.0  # this shows a neuron that fires at 0.2 Hz
 _LEAST_SHARE, _MOST_SHARE = 0.1, 0.6  # of the recording; refinement sees all of it in any case
 _SAMPLE_VALUES = 9e6  # few channels are cheap, and need more spikes to tell their neurons apart
 _EARLY_ROUNDS = (1 / 8, 1 / 4)  # of the sample
+_FEWEST_BLOCKS = 24  # that a sample is spread over, if it can be
 _STAGE = "Learning the neurons"
 
 
@@ -26,8 +27,10 @@ def learn_templates(recording: Recording, model: GroupModel, progress: Progress)
     """`model` with its templates, each a unit of its own."""
     aligner, distances_um = model.aligner, model.preprocessor.distances_um
     threshold_sd = model.parameters.threshold_sd
-    plan = model.blocks(recording)
-    rounds = [scattered(plan, samples) for samples in _round_lengths(recording)]
+    rounds = []
+    for samples in _round_lengths(recording):
+        scale = 2 if samples > _FEWEST_BLOCKS * block_length(recording, 2) else 1
+        rounds.append(scattered(model.blocks(recording, scale), samples))
     steps, done = sum(map(len, rounds)) + 1, count(1)
 
     for blocks in rounds:
