@@ -6,10 +6,10 @@ import scipy.signal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eigenspike.preprocessing.filters import high_pass, high_pass_design, resting_state
-from eigenspike.preprocessing.look_ahead import high_passed, stopped
+from eigenspike.preprocessing.biquads import high_pass, high_passed, stopped
+from eigenspike.preprocessing.filters import weighted_sum
 from eigenspike.preprocessing.matched_filters import MatchedFilters, find_peaks, noise_levels
-from eigenspike.preprocessing.snippets import cut
+from eigenspike.preprocessing.snippets import cut, delayed_basis, project
 from eigenspike.preprocessing.whitening import Whitener
 from eigenspike.preprocessing.whitening.reference import subtract_median
 from eigenspike.sorting.motion.registration import _likeliest_path
@@ -28,7 +28,7 @@ def test_high_pass_equals_scipy_whatever_the_offset(rate_hz):
         scipy.signal.butter(2, 150, "highpass", fs=rate_hz, output="sos"), raw - raw[0], axis=0
     )
     raw = (raw + 30_000).astype(np.int16)
-    filtered = high_pass(raw, high_pass_design(150, rate_hz), resting_state(raw[0]))
+    filtered = high_passed(raw, 150, rate_hz)
     np.testing.assert_allclose(filtered, expected, atol=0.02)
 
 
@@ -37,8 +37,7 @@ def test_high_pass_holds_the_last_value_through_nan():
     held[100:103, 1] = held[99, 1]
     broken = held.copy()
     broken[100:103, 1] = [np.nan, np.inf, np.nan]
-    design = high_pass_design(150, 30_000)
-    filtered = [high_pass(raw, design, resting_state(raw[0])) for raw in (held, broken)]
+    filtered = [high_passed(raw, 150, 30_000) for raw in (held, broken)]
     np.testing.assert_array_equal(*filtered)
 
 
@@ -53,10 +52,36 @@ def test_whitener_is_a_causal_filter_then_a_mix(channels, samples, order):
     np.testing.assert_allclose(white, mixing @ filtered.T, atol=1e-3)
 
 
-@pytest.mark.parametrize(("length", "step"), [(48, 1), (96, 2)])
+@quick
+@given(channels=st.integers(1, 40), cut_at=st.integers(0, 60))
+def test_a_filter_goes_on_from_its_state(channels, cut_at):
+    raw, biquads = noise(60, channels), high_pass(150, 30_000, channels)
+    state = biquads.resting(raw[0])
+    parts = [biquads.apply(part, state) for part in np.split(raw, [cut_at])]
+    np.testing.assert_array_equal(np.vstack(parts), high_passed(raw, 150, 30_000))
+
+
+@quick
+@given(length=st.integers(0, 200), terms=st.integers(0, 9))
+def test_a_weighted_sum_of_any_length_equals_numpy(length, terms):
+    rows, weights, out = noise(9, 200), noise(terms, seed=1), np.full(length, np.nan, np.float32)
+    weighted_sum(rows.ravel(), np.arange(9)[::-1].copy(), 200, weights, out)
+    np.testing.assert_allclose(out, weights @ rows[::-1][:terms, :length], atol=1e-5)
+
+
+@pytest.mark.parametrize("components", [4, 5, 12])
+def test_projecting_equals_cutting_and_then_multiplying(components):
+    signal, basis = noise(3, 300), noise(12, 48, seed=1)
+    starts, channels = np.array([20.0, 50.25, 99.99]), np.array([[1, 0, -1]] * 3)
+    scores = project(signal, starts, channels, delayed_basis(basis), components)
+    expected = cut(signal, starts, channels, 48) @ basis[:components].T
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("length", "step"), [(32, 1), (48, 2), (96, 4), (192, 8)])
 def test_matched_filters_correlate_with_their_own_weights_and_keep_noise_at_one(length, step):
-    filters = MatchedFilters.build(noise(6, 20, seed=1), noise(6, length, seed=2))
-    white = noise(20, 6000)
+    filters = MatchedFilters.build(noise(6, 20, seed=1), noise(6, length, seed=2), 20)
+    white = noise(20, 3000 * step)
     mixed = filters.footprints.dense(20) @ white
     courses = filters.courses.dense(length // step).repeat(step, axis=1)
     expected = [np.correlate(*pair)[::step] for pair in zip(mixed, courses, strict=True)]
@@ -95,7 +120,7 @@ def test_cut_interpolates_between_samples():
     np.testing.assert_allclose(snippets, expected, atol=0.03)
 
 
-@pytest.mark.parametrize("channels", [1, 4, 20, 32])
+@pytest.mark.parametrize("channels", [1, 3, 4, 20, 32, 100])
 def test_filters_equal_scipy_on_any_number_of_channels(channels):
     raw = np.round(50 * noise(9001, channels))
     sections = scipy.signal.butter(2, 150, "highpass", fs=30_000, output="sos")
@@ -133,7 +158,7 @@ def test_the_quick_search_finds_the_same_peaks_where_a_channel_is_loud(length):
     white = np.random.default_rng(0).standard_normal((4, 20_000)).astype(np.float32)
     for number, start in enumerate(range(300, 19_000, 701)):
         white[number % 4, start : start + length] += (-1) ** (number // 4) * 9 * dip
-    filters = MatchedFilters.build(np.eye(4), np.tile(dip, (4, 1)))
+    filters = MatchedFilters.build(np.eye(4), np.tile(dip, (4, 1)), 32)
     (rows, starts, heights), quick = filters.peaks(white, 6.0), filters.loud_peaks(white, 6.0)
     assert len(rows) == 27
     np.testing.assert_allclose(quick, [rows, starts, heights], atol=1e-3)

@@ -15,10 +15,10 @@ from eigenspike.data.spans import union
 from eigenspike.preprocessing.artefacts.pulses import Contacts, find_pulses
 from eigenspike.preprocessing.artefacts.sustained import NO_SPANS, find_sustained
 from eigenspike.preprocessing.artefacts.tails import remove_pulses
+from eigenspike.preprocessing.biquads import Biquads, alignment_section, high_passed, stopped
 from eigenspike.preprocessing.blocks import Block, read_raw, settling_samples
 from eigenspike.preprocessing.epochs import Epochs
 from eigenspike.preprocessing.field_potentials import NO_STOP_BAND
-from eigenspike.preprocessing.biquads import Biquads, alignment_section, high_passed, stopped
 from eigenspike.preprocessing.mains import NOTCH_HZ
 from eigenspike.preprocessing.neighbours import ChannelDistances
 from eigenspike.preprocessing.whitening import Whitener

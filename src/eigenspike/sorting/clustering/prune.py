@@ -38,13 +38,14 @@ def neurons_among(
     hosts = Hosts(
         starts[order], heights[labels[order]], labels[order], means, sites, aligner, distances_um
     )
-    return [each for each in clusters if not is_made_by(hosts, each.starts, each.mean, each.site)]
+    members = zip(clusters, hosts.members, strict=True)
+    return [each for each, rows in members if not is_made_by(hosts, rows, each.mean, each.site)]
 
 
-def is_made_by(hosts: Hosts, starts: np.ndarray, mean: np.ndarray, site: int) -> bool:
-    """Whether a cluster is the shadows or the collisions of other spikes."""
-    shadows = hosts.shadows(starts, float(np.linalg.norm(mean)), site)
-    return shadows.mean() > MOSTLY or _is_collision(hosts, len(starts), mean, site)
+def is_made_by(hosts: Hosts, rows: np.ndarray, mean: np.ndarray, site: int) -> bool:
+    """Whether these of the hosts' spikes are the shadows or the collisions of others."""
+    shadows = hosts.shadows(rows, float(np.linalg.norm(mean)), site)
+    return shadows.mean() > MOSTLY or _is_collision(hosts, len(rows), mean, site)
 
 
 def _could_be_neuron(cluster: Cluster, basis: np.ndarray, threshold_sd: float) -> bool:
@@ -64,12 +65,12 @@ def _is_collision(hosts: Hosts, count: int, mean: np.ndarray, site: int) -> bool
     """Whether it looks like two busy neurons at once, and is no commoner than chance makes that."""
     aligner, delays = hosts.aligner, hosts.aligner.delays[::2]
     busy = np.flatnonzero(aligner.among(hosts.sites, site) & (hosts.counts >= _RARER * count))
-    if len(busy) < 2:
-        return False
     local = aligner.stacked(hosts.means[busy], hosts.sites[busy], site)
     # Only a host that overlaps it well can be a part of it.
     overlaps = np.linalg.norm(local, axis=2) @ np.linalg.norm(mean, axis=1)
     parts = overlaps > np.square(hosts.means[busy]).sum(axis=(1, 2)) / 2
+    if np.count_nonzero(parts) < 2:
+        return False
     copies = (local[parts, None] @ delays).reshape(parts.sum(), len(delays), mean.size)
     for (a, of_a), (b, of_b) in combinations(zip(busy[parts], copies, strict=True), 2):
         left = mean.ravel() - of_a

@@ -9,6 +9,7 @@ from eigenspike.compute import inner_kernel
 from eigenspike.preprocessing.neighbours import RADIUS_UM, ChannelDistances
 from eigenspike.sorting.features.alignment import FeatureAligner
 from eigenspike.sorting.members import members_of
+from eigenspike.vectors import prefetch
 
 MOSTLY = 0.35  # no neuron follows another this often at one lag
 _CLOCKWORK = 0.7  # nor does its own next spike come this often within a quarter of a window
@@ -16,6 +17,7 @@ _FAR_LARGER = 3.0  # only a spike this many times larger casts a shadow far off,
 _BINS_PER_WINDOW = 8
 _EARLIEST, _BINS = -2 * _BINS_PER_WINDOW, 3 * _BINS_PER_WINDOW  # a host's tail ends two windows on
 _OVER_CHANCE, _STANDARD_ERRORS = 3.0, 5.0
+_AHEAD = 4  # a cluster's spikes lie far apart in memory, so they are fetched this many early
 
 
 class Hosts:
@@ -36,21 +38,21 @@ class Hosts:
         self.aligner, self.distances_um = aligner, distances_um
         self.members = members_of(labels, len(means))
         self.counts = np.array(list(map(len, self.members)), int)
+        self._width = aligner.basis.shape[1] / _BINS_PER_WINDOW
         self._spikes = (
             starts,
+            np.searchsorted(starts, starts + _EARLIEST * self._width),
             np.where(labels >= 0, heights, 0).astype(np.float32),
             labels.astype(np.int32),
         )
 
-    def shadows(self, starts: np.ndarray, height: float, site: int) -> np.ndarray:
+    def shadows(self, rows: np.ndarray, height: float, site: int) -> np.ndarray:
         """Which of one cluster's spikes lie at a lag from a larger host at which too many do."""
         if not len(self.sites):
-            return np.zeros(len(starts), bool)
+            return np.zeros(len(rows), bool)
         near = self.distances_um[site, self.sites] <= RADIUS_UM
-        width = self.aligner.basis.shape[1] / _BINS_PER_WINDOW
-        firsts = np.searchsorted(self.starts, starts + _EARLIEST * width)
-        tally = partial(_tally, starts, firsts, float(height), near, width, self._spikes)
-        counts, locked = np.zeros((len(near), 2, _BINS), np.int32), np.zeros(len(starts), bool)
+        tally = partial(_tally, rows, float(height), near, self._width, self._spikes)
+        counts, locked = np.zeros((len(near), 2, _BINS), np.int32), np.zeros(len(rows), bool)
         crowded = np.zeros(counts.shape, bool)
         tally(counts, crowded, locked)
         pairs = counts[:, :, 1:] + counts[:, :, :-1]
@@ -58,7 +60,7 @@ class Hosts:
         pairs = pairs[hosts, kinds]
         chance = np.sort(pairs)[:, 2 * (_BINS - 1) // 3] + 0.5
         least = _OVER_CHANCE * chance + _STANDARD_ERRORS * np.sqrt(chance)
-        over = pairs > np.maximum(least, kinds * _CLOCKWORK * len(starts))[:, None]
+        over = pairs > np.maximum(least, kinds * _CLOCKWORK * len(rows))[:, None]
         if over.any():
             crowded[hosts, kinds, 1:] = over
             crowded[hosts, kinds, :-1] |= over
@@ -68,26 +70,31 @@ class Hosts:
 
 @inner_kernel
 def _tally(
-    starts: np.ndarray,
-    firsts: np.ndarray,
+    rows: np.ndarray,
     height: float,
     near: np.ndarray,
     width: float,
-    spikes: tuple[np.ndarray, np.ndarray, np.ndarray],
+    spikes: tuple[np.ndarray, ...],
     counts: np.ndarray,
     crowded: np.ndarray,
     locked: np.ndarray,
 ) -> None:
     """Count the larger spikes around these by (host, kind, lag), and mark those in crowded bins."""
-    times, heights, hosts = spikes
-    for i, first in enumerate(firsts):
-        for j in range(first, len(times)):
-            lag_bin = int((times[j] - starts[i]) / width - _EARLIEST)
+    times, firsts, heights, hosts = spikes
+    for i, row in enumerate(rows):
+        soon = rows[min(i + _AHEAD, len(rows) - 1)]
+        for j in range(soon - 16, soon + 16, 8):
+            prefetch(times, j)
+            prefetch(heights, j)
+            prefetch(hosts, j)
+        prefetch(firsts, soon)
+        for j in range(firsts[row], len(times)):
+            lag_bin = int((times[j] - times[row]) / width - _EARLIEST)
             if lag_bin >= _BINS:
                 break
             far_larger = heights[j] > _FAR_LARGER * height
             counted = (far_larger | near[hosts[j]] & (heights[j] > height)) & (
-                times[j] != starts[i]
+                times[j] != times[row]
             )
             # A spike too large for the tail may be a later one of a burst, or across a synapse.
             kind = int((lag_bin + _EARLIEST < -_BINS_PER_WINDOW // 2) & (not far_larger))

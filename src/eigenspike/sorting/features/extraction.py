@@ -102,11 +102,11 @@ class FeatureExtractor:
 
         peaks = Peaks(*map(np.concatenate, zip(known, left, strict=True)))
         owners = _owners(peaks, len(starts), aligner.neighbours, aligner.lags[-1] / 2)
-        kept = np.flatnonzero(owners == np.arange(len(owners)))
-        kept = kept[matcher.window.owned(peaks.starts[kept], block)]
+        is_kept = (owners == np.arange(len(owners))) & matcher.window.owned(peaks.starts, block)
+        kept = np.flatnonzero(is_kept)
         sites = peaks.channels[kept]
         features = matcher.project(matched.residual, peaks.starts[kept], aligner.neighbours[sites])
-        parts = np.flatnonzero(np.isin(owners[: len(starts)], kept))
+        parts = np.flatnonzero(np.append(is_kept, False)[owners[: len(starts)]])
         if len(parts):
             rows, lags = (
                 np.searchsorted(kept, owners[parts]),

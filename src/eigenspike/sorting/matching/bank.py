@@ -15,6 +15,8 @@ _NEGLIGIBLE = 2.0  # noise variances: the weakest slots are dropped up to this, 
 _MOST_TERMS = 12
 _STEPS = 20  # in a window; these filters only propose, and the fit finds the time
 _FAINT_SD = 1.0  # a waveform that moves a filter's response less than this does not disturb it
+_FAINT_SHARE = 0.15  # nor does one that moves it by less than this share of its floor, unless
+ENTANGLED_SD = 3.0  # it moves it this much: such spikes are fitted together
 _LOWEST_FLOOR_SD = 3.3
 _LOOKS_HZ = 10_000.0  # about this many different times a second could be taken for a spike
 
@@ -78,13 +80,15 @@ def build_bank(
     filters = filters._replace(footprints=filters.footprints.among(channels))
     slot_norms = np.sqrt(slot_energy) * needed
     sources, others, correlations = _cross_correlations(waves, channels, slot_norms, filters)
-    sizes = np.abs(correlations[:, 0])
-    kept = (sizes.max(axis=1) > _FAINT_SD) | (sources == others)
+    own = correlations[sources == others]
+    floors = np.maximum(SMALLEST * own.max(axis=2).min(axis=1), _LOWEST_FLOOR_SD)  # between steps
+    faint = np.clip(_FAINT_SHARE * floors, _FAINT_SD, ENTANGLED_SD)[others]
+    sizes = np.abs(correlations[:, 0]) / faint[:, None]
+    kept = (sizes.max(axis=1) > 1) | (sources == others)
     sources, others, correlations = sources[kept], others[kept], correlations[kept]
-    matters = sizes[kept] > _FAINT_SD / 4
-    spans = np.c_[
-        matters.argmax(axis=1) - 1, sizes.shape[1] - matters[:, ::-1].argmax(axis=1)
-    ].clip(0)
+    matters = sizes[kept] > 1 / 4
+    ends = sizes.shape[1] - matters[:, ::-1].argmax(axis=1)
+    spans = np.c_[matters.argmax(axis=1) - 1, ends].clip(0)
 
     stats = np.zeros(count, TEMPLATE_STATS)
     stats["slots"] = needed.sum(axis=1)
@@ -94,9 +98,8 @@ def build_bank(
     stats["energy"] = np.einsum("uks,uks->u", waves, waves)
     stats["precision"] = spreads**-2.0
     stats["penalty"] = penalties(rates_hz, stats["energy"], spreads)
-    stats["response"] = correlations[sources == others, 0, window // filters.step]
-    between_steps = correlations[sources == others].max(axis=2).min(axis=1)
-    stats["floor"] = np.maximum(SMALLEST * between_steps, _LOWEST_FLOOR_SD)
+    stats["response"] = own[:, 0, window // filters.step]
+    stats["floor"] = floors
     courses = np.pad(courses, [(0, 0), (0, 0), (TERMS, padded(length, RUN) - length + TERMS)])
     return filters, TemplateBank(footprints, courses, channels, stats, others, correlations, spans)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.matched_filters import MatchedFilters, find_peaks, noise_levels
-from eigenspike.sorting.matching.bank import TemplateBank
+from eigenspike.sorting.matching.bank import ENTANGLED_SD, TemplateBank
 from eigenspike.sorting.matching.fitting import (
     NO_TEMPLATE,
     Fit,
@@ -29,7 +29,6 @@ from eigenspike.sorting.matching.fitting import (
 _ROUNDS = 3
 _ALTERNATIVES = 3  # first spikes tried for a collision
 _MISFIT_SD = 3.0  # a residual this far above the noise's energy is worth another try
-_ENTANGLED_SD = 3.0  # spikes that move each other's filters this much are fitted together
 _TWO_SPIKES = 1.5  # two amplitudes add up to more than this, if they are of two spikes
 _ALIKE = 0.8
 
@@ -218,7 +217,7 @@ def _are_halves(residual: Residual, bank: TemplateBank, one: Fit, other: Fit) ->
 def _partner(residual: Residual, bank: TemplateBank, spikes: np.ndarray, index: int) -> int:
     """The spike whose response this one disturbs most, if that is enough to matter."""
     stats = bank.templates[int(spikes[index, TEMPLATE])]
-    partner, strongest = -1, _ENTANGLED_SD
+    partner, strongest = -1, ENTANGLED_SD
     for direction in (-1, 1):
         other = index + direction
         while 0 <= other < len(spikes):

@@ -116,7 +116,7 @@ def _is_promising(model: GroupModel, spikes: MatchedSpikes, part: Candidate, hos
         return False
     whole = np.zeros(model.templates.scores.shape[1:], np.float32)
     whole[: len(mean), : mean.shape[1]] = mean
-    return not is_made_by(hosts, spikes.starts[part.spikes], whole, part.site)
+    return not is_made_by(hosts, part.spikes, whole, part.site)
 
 
 def is_known(model: GroupModel, mean: np.ndarray, site: int, count: int, parent: int) -> bool:

@@ -86,7 +86,7 @@ def measure_fits(model: GroupModel, spikes: MatchedSpikes) -> Fits:
 
     def mark(cluster: tuple[int, np.ndarray]) -> None:
         site, own = cluster
-        locked[own] = hosts.shadows(starts[own], heights[own].mean(), site)
+        locked[own] = hosts.shadows(own, heights[own].mean(), site)
 
     unmatched = members_of(np.where(matched, -1, spikes.sites), len(neighbours))
     clusters = [*zip(templates.sites, hosts.members, strict=True), *enumerate(unmatched)]
