@@ -2,8 +2,9 @@
 
 Numba vectorises a plain loop, but it cannot carry a vector through an inner one, or turn a tile.
 These functions say so outright. LLVM splits each vector over whatever registers the processor has,
-so nothing here is particular to one. They exist only inside kernels, where `+`, `-`, `*`, `max`,
-`min` and `>` (which gives ones and zeros) work lane by lane. As with Numba's own indexing, bounds are checked only under NUMBA_BOUNDSCHECK.
+so nothing here is particular to one. They exist only inside kernels, where `+`, `-`, `*`,
+`min` and `>` (which gives ones and zeros) work lane by lane. A count of lanes is a constant power
+of two. As with Numba's own indexing, bounds are checked only under NUMBA_BOUNDSCHECK.
 """
 
 import operator
@@ -100,7 +101,7 @@ def _size(builder: Any, vector: Any) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`lanes` consecutive values of a contiguous float32 or int16 array. `lanes` is a constant."""
+    """`lanes` consecutive values of a contiguous float32 or int16 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, lanes.literal_value)
@@ -143,8 +144,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @_intrinsic
 def zeros(_: Any, lanes: Any) -> Any:
-    """`lanes` is a constant."""
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return ir.VectorType(_FLOAT, lanes.literal_value)(None)
 
@@ -153,7 +152,7 @@ def zeros(_: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, of which there is a power of two."""
+    """The sum of the lanes."""
     return types.float32(vector), lambda _, builder, __, args: _folded(
         builder, args[0], builder.fadd
     )
@@ -179,7 +178,7 @@ def highest_lane(_: Any, vector: Any) -> Any:
 
 @_intrinsic
 def bits_above(_: Any, vector: Any, limit: Any) -> Any:
-    """An int64 with a bit for each lane that is above a number, or that lane of another vector."""
+    """An int64 with a bit for each lane that is above a number."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         limits = _as_vector(context, builder, args[1], limit, vector.lanes)
@@ -261,7 +260,6 @@ for _function in (operator.add, operator.iadd):
 for _function in (operator.sub, operator.isub):
     _lanewise(_function, partial(ir.IRBuilder.fsub, flags=_FLAGS))
 _lanewise(operator.mul, partial(ir.IRBuilder.fmul, flags=_FLAGS))
-_lanewise(max, partial(_first_if, ">"))
 _lanewise(min, partial(_first_if, "<"))
 _lanewise(
     operator.gt, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type)

@@ -196,7 +196,9 @@ def test_late_channels_are_aligned_so_that_shared_noise_cancels():
     segment = Segment(volts + rng.normal(0, 1, volts.shape))
     recording = Recording((segment,), 30_000, tuple("abcdefgh"), sample_delays=delays)
     late, aligned = (
-        np.diff(fit_preprocessor(each, 150)._spike_band(np.float32(segment.traces))[:, ::7]).std()
+        np.diff(
+            fit_preprocessor(each, 150).spike_band.apply(np.float32(segment.traces))[:, ::7]
+        ).std()
         for each in (replace(recording, sample_delays=None), recording)
     )
     assert late > 4 and aligned == pytest.approx(np.sqrt(2), rel=0.03)
@@ -206,7 +208,7 @@ def test_live_preprocessing_equals_offline(tetrode):
     volts = microvolts(tetrode) + ripples()
     recording = holding(tetrode, volts, sample_delays=np.arange(4) / 4)
     preprocessor = fit_preprocessor(recording, 150)
-    assert len(preprocessor.sections) >= 3
+    assert len(preprocessor.spike_band.terms) >= 3
     live = LivePreprocessor(preprocessor, RATE_HZ)
     steps = [live.take(step) for step in volts[:6000].reshape(-1, live.step, 4)]
     offline = preprocessor.apply(recording, Block(0, 0, 6000), 0).white

@@ -1,6 +1,6 @@
 """Recursive filters of second order, on (sample, channel) voltage.
 
-A section is six numbers in SciPy's order: three of the numerator, then 1 and two of the denominator.
+A section is six numbers in SciPy's order: the numerator, then the denominator, which starts with 1.
 """
 
 from functools import lru_cache

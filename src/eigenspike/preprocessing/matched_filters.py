@@ -98,7 +98,7 @@ def _loud_peaks(
     scratch: np.ndarray,
     found: np.ndarray,
 ) -> int:
-    """Fill and count (peak, 3). A sum of four samples stands in for the filter, until it is large."""
+    """Fill and count (peak, 3). A sum of four samples stands in for the filter, until large."""
     footprints, courses, step, length = filters
     width, apart, count = white.shape[1], max(step // 2, 1), 0
     mixed, pooled, response = scratch[0], scratch[1], scratch[2]

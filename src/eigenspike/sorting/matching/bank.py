@@ -62,7 +62,7 @@ def build_bank(
 
     The filters see the first `window` samples. Any more are a tail, which is only fitted.
     """
-    count, slots, length = waves.shape
+    count, _, length = waves.shape
     slot_energy = np.einsum("uks,uks->uk", waves, waves)
     strongest = np.arange(count)[:, None], np.argsort(-slot_energy, axis=1, kind="stable")
     slot_energy, channels = slot_energy[strongest], channels[strongest]

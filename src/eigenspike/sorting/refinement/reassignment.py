@@ -94,7 +94,7 @@ def reassign(
     """Move `movable` spikes to or from the `changed` templates where they fit better, in place."""
     is_changed = np.isin(np.arange(len(model.templates) + 1), changed)
     near_changed = np.isin(model.preprocessor.neighbours, model.templates.sites[changed])
-    affected = near_changed[:, : model.kept_scores[0]].any(axis=1)
+    affected = np.count_nonzero(near_changed[:, : model.kept_scores[0]], axis=1) > 0
     affected[spikes.sites[is_changed[spikes.templates]]] = True
     rows = np.flatnonzero(movable & affected[spikes.sites])
 
