@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from eigenspike.network.analysis import describe_activity
-from eigenspike.network.connections import _correlograms, _count_later, find_edges
+from eigenspike.network.connections import _count_later, _take_correlograms, find_edges
 from eigenspike.network.graph import graph_measures
 from eigenspike.network.joined import JoinedTrains
 from eigenspike.simulate.network import Culture, simulate_well
@@ -61,7 +61,7 @@ def test_correlograms_equal_a_plain_reference(well_of):
     well = well_of(trains_s, [0, 1])
     after = np.zeros((3, 3, 18), np.float32)
     _count_later(after, well.times_s, well.electrodes, np.ones(240, np.float32), np.arange(240))
-    found = _correlograms(after, np.array([[0, 1], [0, 2], [1, 2]]))
+    found = _take_correlograms(after, np.array([[0, 1], [0, 2], [1, 2]]))
     for row, (a_s, b_s) in zip(found, combinations(trains_s, 2), strict=True):
         assert np.array_equal(row, np.histogram(1e3 * (b_s - a_s[:, None]), np.arange(-18, 19))[0])
 

@@ -46,16 +46,22 @@ def find_edges(trains: JoinedTrains) -> Edges:
 
     peaks = _peaks()
     pairs = np.column_stack(np.triu_indices(trains.electrode_count, 1))
-    counts, squares, spikes = _sums_over_blocks(trains, pairs, peaks.within - peaks.hump)
+    contrasts = peaks.within - peaks.hump
+    counts, squares, spikes = _sums_over_blocks(trains, pairs, contrasts)
     observed, hump = counts @ peaks.within, np.maximum(counts @ peaks.hump, 0)
-    variance = (BLOCKS * squares - (counts @ (peaks.within - peaks.hump)) ** 2) / (BLOCKS - 1)
-    excess = observed - _with_shared_peak(observed, hump) * (1 + peaks.least_excess)
-    t_values = excess / np.sqrt(np.maximum(variance, 1e-6))
-    p_values = len(peaks.lags_ms) * stdtr(BLOCKS - 1, -t_values.max(axis=1))
+    totals = observed.sum(axis=0), hump.sum(axis=0)
+    t_values, best = np.empty(len(pairs), np.float32), np.empty(len(pairs), int)
+    for some in _in_cache(pairs):
+        expected = _with_shared_peak(observed[some], hump[some], *totals, len(pairs))
+        excess = observed[some] - expected * (1 + peaks.least_excess)
+        variance = (BLOCKS * squares[some] - (counts[some] @ contrasts) ** 2) / (BLOCKS - 1)
+        t_values[some] = np.max(excess / np.sqrt(np.maximum(variance, 1e-6)), axis=1)
+        best[some] = np.argmax(excess / np.sqrt(peaks.within.sum(axis=0)), axis=1)
+    p_values = len(peaks.lags_ms) * stdtr(BLOCKS - 1, -t_values)
     found = np.flatnonzero(q_values(p_values) <= FALSE_DISCOVERY_RATE)
-    best = np.argmax(excess[found] / np.sqrt(peaks.within.sum(axis=0)), axis=1)
+    best = best[found]
     pairs = np.where(peaks.lags_ms[best, None] < 0, pairs[found, ::-1], pairs[found])
-    strengths = (observed - hump)[found, best] / spikes[pairs[:, 0]]
+    strengths = (observed[found, best] - hump[found, best]) / spikes[pairs[:, 0]]
     return Edges(pairs, np.abs(peaks.lags_ms[best]), strengths)
 
 
@@ -71,7 +77,6 @@ def _sums_over_blocks(
     squares = np.zeros((len(pairs), contrasts.shape[1]), np.float32)
     spikes, after = np.zeros(count), np.zeros((count, count, _REACH_MS), np.float32)
     for block in trains.blocks(BLOCKS, BUSY_S + _REACH_MS / 1e3):
-        after.fill(0)
         for clock_s, electrodes, first, stop in block:
             weights = _weights(clock_s, count)
             spikes += np.bincount(electrodes[first:stop], weights[first:stop] ** 2, count)
@@ -79,22 +84,31 @@ def _sums_over_blocks(
                 own = electrodes[start : min(start + _CACHED_SPIKES, stop)]
                 by_electrode = start + np.argsort(own.astype(np.int16), stable=True)
                 _count_later(after, clock_s, electrodes, weights, by_electrode)
-        for start in range(0, len(pairs), _CACHED_PAIRS):
-            some = slice(start, start + _CACHED_PAIRS)
-            correlograms = _correlograms(after, pairs[some])
+        for some in _in_cache(pairs):
+            correlograms = _take_correlograms(after, pairs[some])
             counts[some] += correlograms
             squares[some] += np.square(correlograms @ contrasts)
     return counts, squares, spikes
 
 
-def _with_shared_peak(observed: np.ndarray, hump: np.ndarray) -> np.ndarray:
+def _in_cache(pairs: np.ndarray) -> list[slice]:
+    return [slice(start, start + _CACHED_PAIRS) for start in range(0, len(pairs), _CACHED_PAIRS)]
+
+
+def _with_shared_peak(
+    observed: np.ndarray,
+    hump: np.ndarray,
+    all_observed: np.ndarray,
+    all_humps: np.ndarray,
+    pairs: int,
+) -> np.ndarray:
     """A peak that all the other pairs have is no connection, so the null gets it too.
 
     A rhythm of the whole network multiplies the hump, and an artefact adds to it.
     """
-    others, their_humps = observed.sum(axis=0) - observed, hump.sum(axis=0) - hump
+    others, their_humps = all_observed - observed, all_humps - hump
     extra = np.maximum(others - their_humps, 0)
-    return hump + extra * np.maximum(hump / (their_humps + 1), 1 / max(len(hump) - 1, 1))
+    return hump + extra * np.maximum(hump / (their_humps + 1), 1 / max(pairs - 1, 1))
 
 
 @cache
@@ -137,24 +151,37 @@ def _count_later(
     weights: np.ndarray,
     spikes: np.ndarray,
 ) -> None:
-    """Add to (a, b, ms) the spikes of b that follow those of a among `spikes`."""
+    """Add to (a, b, ms) the spikes of b that follow those of a among `spikes`, a run in any order."""
+    ends, end = np.empty(len(times_s), np.int64), spikes.min()
+    for spike in range(end, end + len(spikes)):
+        while end < len(times_s) and _lag_ms(times_s[spike], times_s[end]) < _REACH_MS:
+            end += 1
+        ends[spike] = end
+    cells = np.empty(len(times_s), np.uint32)  # unsigned, which spares a test for negative ones
     for spike in spikes:
-        origin_s, row, weight = times_s[spike] - TIE_S, after[electrodes[spike]], weights[spike]
-        # Unsigned indices spare a test for negative ones.
-        for later in range(np.uint64(spike + 1), np.uint64(len(times_s))):
-            lag_ms = (times_s[later] - origin_s) * 1e3
-            if lag_ms >= _REACH_MS:
-                break
-            row[np.uint32(electrodes[later]), np.uint32(lag_ms)] += weight * weights[later]
+        later = slice(spike + 1, ends[spike])
+        later_s, others, their_weights = times_s[later], electrodes[later], weights[later]
+        now_s, weight, row = times_s[spike], weights[spike], after[electrodes[spike]].reshape(-1)
+        for index in range(len(others)):  # a loop of its own, so that it vectorises
+            lag = min(np.int32(_lag_ms(now_s, later_s[index])), _REACH_MS - 1)
+            cells[index] = others[index] * _REACH_MS + lag
+        for index in range(len(others)):
+            row[cells[index]] += weight * their_weights[index]
 
 
 @kernel
-def _correlograms(after: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """(pair, bin) the second's spikes around the first's."""
+def _lag_ms(earlier_s: float, later_s: float) -> float:
+    return (later_s - (earlier_s - TIE_S)) * 1e3
+
+
+@kernel
+def _take_correlograms(after: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """(pair, bin) the second's spikes around the first's. Their cells of `after` are cleared."""
     correlograms = np.empty((len(pairs), 2 * _REACH_MS), np.float32)
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
         for lag in range(_REACH_MS):
-            correlograms[pair, _REACH_MS + lag] = after[a, b, lag]
-            correlograms[pair, _REACH_MS - 1 - lag] = after[b, a, lag]
+            correlograms[pair, _REACH_MS + lag], after[a, b, lag] = after[a, b, lag], 0
+        for lag in range(_REACH_MS):
+            correlograms[pair, _REACH_MS - 1 - lag], after[b, a, lag] = after[b, a, lag], 0
     return correlograms

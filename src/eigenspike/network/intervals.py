@@ -27,14 +27,14 @@ _FEW_ISIS = 32
 
 def interval_columns(trains: WellTrains) -> dict[str, np.ndarray]:
     """The columns of electrodes.csv that each train gives alone."""
-    silent = _interval_row(np.empty(0), trains.observed_s)
-    rows = [_interval_row(s, trains.observed_s) if len(s) else silent for s in trains.each()]
+    silent = _interval_row(np.empty(0), trains)
+    rows = [_interval_row(train_s, trains) if len(train_s) else silent for train_s in trains.each()]
     return {name: np.array([row[name] for row in rows]) for name in silent}
 
 
-def _interval_row(train_s: np.ndarray, observed_s: np.ndarray) -> dict[str, float]:
-    spans = span_of(train_s, observed_s)
-    isis_s = np.diff(train_s)[spans[1:] == spans[:-1]]
+def _interval_row(train_s: np.ndarray, well: WellTrains) -> dict[str, float]:
+    spans = span_of(train_s, well.observed_s)
+    isis_s = (train_s[1:] - train_s[:-1])[spans[1:] == spans[:-1]]
     bursts = max_interval_bursts(train_s, spans)
     firsts, ends = bursts.T
     starts_s, ends_s = train_s[firsts], train_s[ends - 1]
@@ -50,7 +50,7 @@ def _interval_row(train_s: np.ndarray, observed_s: np.ndarray) -> dict[str, floa
         "isi_median_s": median(isis_s),
         "isi_cv": variation(isis_s),
         "bursts": len(firsts),
-        "burst_rate_per_min": 60 * len(firsts) / (np.diff(observed_s).sum() or np.nan),
+        "burst_rate_per_min": 60 * len(firsts) / (well.seconds or np.nan),
         "spikes_in_bursts_percent": 100 * np.sum(ends - firsts) / (len(train_s) or np.nan),
         **means_and_deviations(per_burst),
         "burst_interval_cv": variation(pauses_s),

@@ -24,7 +24,7 @@ def variation(values: np.ndarray) -> float:
 
 
 def _mean_and_deviation(values: np.ndarray) -> tuple[float, float]:
-    return _moments(np.array(values, float).ravel())
+    return _moments(np.asarray(values, float).ravel())
 
 
 @kernel
@@ -50,9 +50,15 @@ def relative_iqr(values: np.ndarray) -> float:
     """The interquartile range over the median."""
     if len(values) < 2:
         return np.nan
-    places = np.arange(len(values))
-    low, middle, high = np.interp(places[-1] * np.array([0.25, 0.5, 0.75]), places, np.sort(values))
+    low, middle, high = _quartiles(np.sort(values))
     return float((high - low) / (middle or np.nan))
+
+
+@kernel
+def _quartiles(rising: np.ndarray) -> np.ndarray:
+    places = (len(rising) - 1) * np.array([0.25, 0.5, 0.75])
+    below = places.astype(np.int64)
+    return rising[below] + (places - below) * (rising[below + 1] - rising[below])
 
 
 def ratio(above: np.ndarray, below: np.ndarray | float) -> np.ndarray:

@@ -48,11 +48,12 @@ def principal_axes(rows: np.ndarray, count: int | None = None) -> Axes:
     """The first `count` axes of a (row, feature) array; fewer if its shape allows no more."""
     if len(rows) >= rows.shape[1]:
         return axes_from_moments(moments(rows), count)
-    # With fewer rows than features, the rows are smaller than their scatter matrix.
+    # With fewer rows than features, the rows are smaller than their scatter matrix. LAPACK takes
+    # half the time on their transpose.
     _require_finite(rows)
     mean = rows.mean(axis=0, dtype=np.float64)
-    _, singular_values, components = np.linalg.svd(rows - mean, full_matrices=False)
-    return Axes(mean, _fix_signs(components[:count]), singular_values, len(rows))
+    vectors, singular_values, _ = np.linalg.svd((rows - mean).T, full_matrices=False)
+    return Axes(mean, _fix_signs(vectors.T[:count]), singular_values, len(rows))
 
 
 def axes_from_moments(seen: Moments, count: int | None = None) -> Axes:

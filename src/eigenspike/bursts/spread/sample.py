@@ -44,7 +44,7 @@ class Sample:
     @property
     def sizes(self) -> np.ndarray:
         """(burst, electrode) activity."""
-        return self._all_sizes[:, self.responding]
+        return self._all_sizes.take(self.responding, axis=1)
 
     @cached_property
     def gains(self) -> np.ndarray:
@@ -122,7 +122,8 @@ class Sample:
         weights = np.zeros(self.net.shape[::2], np.float32)
         weights[:, self.responding] = self.gains[:, None] * members.reshape(len(members), -1)
         rows = np.flatnonzero(members) if members.ndim == 1 else np.arange(len(members))
-        return _weighted_sums(self.net, weights, rows, blocks_of(len(rows)))[..., self.responding]
+        sums = _weighted_sums(self.net, weights, rows, blocks_of(len(rows)))
+        return sums.take(self.responding, axis=2)
 
     def all_bursts(self) -> Iterator[np.ndarray]:
         """The net responses of every burst, in the sample or not, a few at a time."""
@@ -224,9 +225,8 @@ def _weighted_sums(
 ) -> np.ndarray:
     sums = np.zeros((blocks[-1] + 1, *net.shape[1:]), np.float32)
     for index, row in enumerate(rows):
+        total, burst, own = sums[blocks[index]], net[row], weights[row]
         for time in range(net.shape[1]):
             for electrode in range(net.shape[2]):
-                sums[blocks[index], time, electrode] += (
-                    net[row, time, electrode] * weights[row, electrode]
-                )
+                total[time, electrode] += burst[time, electrode] * own[electrode]
     return sums

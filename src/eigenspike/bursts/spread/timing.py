@@ -69,7 +69,7 @@ def rank_sums(sample: Sample, net: np.ndarray, phase: BurstPhase) -> tuple[np.nd
     ranks **= 0.4  # a sharp rise says more than a slow decay
     ranks -= np.sum(ranks * mass, axis=1, keepdims=True)
     both = np.stack([ranks, np.ones_like(ranks)], axis=1) * sample.taper @ net
-    sums, sizes = both[..., sample.responding].astype(np.float64).swapaxes(0, 1)
+    sums, sizes = both.take(sample.responding, axis=2).astype(np.float64).swapaxes(0, 1)
     return sums, np.maximum(sizes, 0)
 
 
@@ -111,7 +111,7 @@ def band_times(sums: np.ndarray, bands: set[Band]) -> dict[Band, np.ndarray]:
 
 def single_times(sample: Sample, net: np.ndarray, band: Band) -> np.ndarray:
     """When, in bins, each (burst, electrode) was half through the band; NaN where it was silent."""
-    return _crossings(net, sample.taper, np.float32(sum(band) / 2))[:, sample.responding]
+    return _crossings(net, sample.taper, np.float32(sum(band) / 2)).take(sample.responding, axis=1)
 
 
 @kernel

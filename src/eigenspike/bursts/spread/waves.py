@@ -15,7 +15,7 @@ def fit_wave(positions_um: np.ndarray, latencies_ms: np.ndarray, clocked: bool) 
     """A plane front, or a circular one where that fits clearly better. Speed needs a clock."""
     known = np.isfinite(latencies_ms) & np.isfinite(positions_um).all(axis=1)
     places_um, times_ms = positions_um[known], latencies_ms[known]
-    if len(np.unique(places_um @ [1, 1j])) < FEWEST_SITES or not np.ptp(times_ms):
+    if _too_few_sites(places_um) or not np.ptp(times_ms):
         return None
     (slope,), (plane_fit,) = _planes(places_um, times_ms[None])
     direction_deg, speed = _heading(slope)
@@ -47,7 +47,7 @@ def single_waves(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The direction and speed of each burst's plane, and whether it fits better than chance."""
     places_um, times_ms = _placed(positions_um, latencies_ms)
-    if len(np.unique(places_um @ [1, 1j])) < FEWEST_SITES:
+    if _too_few_sites(places_um):
         blank = np.full(len(times_ms), np.nan)
         return blank, blank, np.zeros(len(times_ms), bool)
     slopes, fits = _planes(places_um, times_ms)
@@ -80,13 +80,18 @@ def concentration(directions_deg: np.ndarray) -> float:
     return float(np.sqrt(max(abs(arrows.sum()) ** 2 - count, 0) / (count * (count - 1))))
 
 
+def _too_few_sites(places_um: np.ndarray) -> bool:
+    """Neurons of one electrode share a site."""
+    return np.count_nonzero(np.diff(np.sort(places_um @ [1, 1j]))) + 1 < FEWEST_SITES
+
+
 def _placed(
     positions_um: np.ndarray | None, latencies_ms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     if positions_um is None:
         return np.empty((0, 2)), latencies_ms[:, :0]
     placed = np.isfinite(positions_um).all(axis=1)
-    return positions_um[placed], latencies_ms[:, placed].astype(np.float64)
+    return positions_um[placed], latencies_ms.compress(placed, axis=1).astype(np.float64)
 
 
 def _planes(places_um: np.ndarray, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from types import NoneType
 from typing import Any, get_args, get_type_hints
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
@@ -36,8 +37,15 @@ def save(document: Document[Value], value: Value, folder: Path) -> None:
     text = json.dumps(tree, allow_nan=False, separators=(",", ":"))
     (folder / f"{document.name}.json").write_text(text, encoding="utf-8")
     for file, named in arrays.items():
-        write = np.savez_compressed if document.compressed else np.savez
-        write(folder / f"{file}.npz", **named)
+        _write_npz(folder / f"{file}.npz", named, document.compressed)
+
+
+def _write_npz(path: Path, arrays: dict[str, np.ndarray], compressed: bool) -> None:
+    """As NumPy does, whose level of compression takes three times as long to save 3% more."""
+    with ZipFile(path, "w", ZIP_DEFLATED if compressed else ZIP_STORED, compresslevel=4) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, array, allow_pickle=False)
 
 
 def load(document: Document[Value], folder: Path, format_version: int) -> Value:
