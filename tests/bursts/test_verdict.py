@@ -206,3 +206,29 @@ def test_a_recurrent_network_shows_a_path_only_with_spatial_structure():
 def test_a_verdict_needs_eight_bursts(bursts, verdict):
     (well,) = analyze(simulate_well(Culture(bursts=bursts, width_ms=5)).spikes).wells
     assert (well.burst_count, well.verdict) == (bursts, verdict)
+
+
+def test_three_paths_show_in_twenty_bursts_each_with_its_own_leader():
+    found = [judged(Culture("three_paths", bursts=20), seed) for seed in range(8)]
+    assert "varying_path" not in [well.verdict for well, _ in found]
+    right = [(well, truth) for well, truth in found if len(well.whole.paths) == 3]
+    assert len(right) >= 4  # in the others a path is rare, or the verdict undecided
+    for well, truth in right:
+        for number, site in enumerate(well.origins.sites):
+            assert truth.delays_ms[well.origins.burst_sites == number, site.electrode].mean() < 12
+
+
+def test_three_groups_show_one_path_but_cannot_rule_out_several():
+    steps_ms = np.tile([0.0, 20, 40], (40, 1))
+    assert analyze(rates(steps_ms)).wells[0].verdict == "one_path"
+    steps_ms[::2] = [40, 20, 0]
+    assert analyze(rates(steps_ms)).wells[0].verdict == "undecided"
+
+
+def test_tonic_firing_makes_no_leader_in_a_window_that_closes_early():
+    times_ms, delays_ms, tonic = np.arange(-150, -24, 3.0), 5 * np.arange(10), np.arange(10) % 3
+    rises = 6 * np.exp(-0.5 * ((times_ms[:, None] - delays_ms + 30) / 25) ** 2)
+    counts = np.random.default_rng(0).poisson(rises + tonic, (40, *rises.shape))
+    (well,) = analyze(Activity(counts, times_ms)).wells
+    assert well.whole.cut_short
+    assert well.origins.lead_probabilities[:3].sum() > 0.7

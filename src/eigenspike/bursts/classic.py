@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from eigenspike.bursts.responses import BINS, Binned, Responses, smoothing
+from eigenspike.bursts.responses import BINS, Binned, Responses
 from eigenspike.bursts.result import Trajectories
 from eigenspike.bursts.rounding import rounded
+from eigenspike.network.smoothing import smoothing
 from eigenspike.pca import principal_axes
 
 HALVINGS = 10  # each is used both ways round

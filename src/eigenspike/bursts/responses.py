@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 
-from eigenspike.bursts.detection.activity import TICK_S
 from eigenspike.bursts.detection.episodes import densest_stretch
 from eigenspike.bursts.detection.sub_bursts import SubBurstSpans
 from eigenspike.bursts.wells import WellSpikes
@@ -18,6 +17,7 @@ from eigenspike.compute import kernel
 from eigenspike.data import Activity
 from eigenspike.data.sampling import spread_over
 from eigenspike.data.spans import indices_in
+from eigenspike.network.trains import TIE_S
 
 BINS = 120
 LONGEST_EVENT_S = 10.0
@@ -43,7 +43,7 @@ class Responses:
 
     times_ms: np.ndarray  # (time,) bin centres
     count: int
-    electrodes: int
+    electrode_count: int
     positions_um: np.ndarray | None
     read: Callable[[np.ndarray], Binned]  # by the bursts' indices; the caller may write to it
     spike_counts: bool = True  # otherwise the values of an array, in its own unit
@@ -51,15 +51,8 @@ class Responses:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        most = int(np.clip(SAMPLE_CELLS // max(self.electrodes, 1), *SAMPLE_BURSTS))
+        most = int(np.clip(SAMPLE_CELLS // max(self.electrode_count, 1), *SAMPLE_BURSTS))
         return spread_over(np.arange(self.count), most)
-
-
-def smoothing(bins: int, width: float) -> np.ndarray:
-    """A (bin, bin) Gaussian average whose rows sum to one, so that the edges do not sag."""
-    weights = np.exp(-0.5 * (np.subtract.outer(np.arange(bins), np.arange(bins)) / width) ** 2)
-    weights[weights < 1e-6] = 0  # denormal products are slow
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def array_responses(activity: Activity) -> Responses:
@@ -118,8 +111,8 @@ def spike_responses(
 
     def read(bursts: np.ndarray) -> Binned:
         moments_s = anchors_s[bursts, None] + edges_s
-        opens_s = moments_s[:, 0] - TICK_S
-        spans = well.spans_of(opens_s, moments_s[:, -1] - TICK_S)
+        opens_s = moments_s[:, 0] - TIE_S
+        spans = well.spans_of(opens_s, moments_s[:, -1] - TIE_S)
         counts = _binned(well.times_s, well.electrodes, count, spans, opens_s, bin_s)
         own = observed = np.diff(well.on_clock(moments_s)) > 0.99 * bin_s
         if own_s is not None:

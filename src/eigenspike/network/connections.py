@@ -151,7 +151,7 @@ def _count_later(
     weights: np.ndarray,
     spikes: np.ndarray,
 ) -> None:
-    """Add to (a, b, ms) the spikes of b that follow those of a among `spikes`, a run in any order."""
+    """Add to (a, b, ms) b's spikes that follow a's among `spikes`, a run in any order."""
     ends, end = np.empty(len(times_s), np.int64), spikes.min()
     for spike in range(end, end + len(spikes)):
         while end < len(times_s) and _lag_ms(times_s[spike], times_s[end]) < _REACH_MS:
@@ -176,7 +176,7 @@ def _lag_ms(earlier_s: float, later_s: float) -> float:
 
 @kernel
 def _take_correlograms(after: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """(pair, bin) the second's spikes around the first's. Their cells of `after` are cleared."""
+    """(pair, bin) the second's spikes around the first's, which are cleared from `after`."""
     correlograms = np.empty((len(pairs), 2 * _REACH_MS), np.float32)
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]

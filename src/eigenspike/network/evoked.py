@@ -8,6 +8,7 @@ from eigenspike.data.significance import FALSE_DISCOVERY_RATE, q_values
 from eigenspike.data.spans import indices_in
 from eigenspike.network.response import RESPONSE_COLUMNS, TrialBins, describe_response
 from eigenspike.network.result import Evoked
+from eigenspike.network.smoothing import smoothing
 from eigenspike.network.statistics import mean, means_and_deviations
 from eigenspike.network.trains import TIE_S, WellTrains, span_of
 from eigenspike.pca import principal_axes
@@ -149,9 +150,7 @@ def trajectories(evoked: Evoked) -> tuple[np.ndarray, np.ndarray]:
     conditions, electrodes, bins = evoked.psth_hz.shape
     if not electrodes:
         return np.zeros((conditions, bins, 3)), np.zeros(3)
-    times = np.arange(bins)
-    gaussian = np.exp(-0.5 * ((times[:, None] - times) / SMOOTHING_BINS) ** 2)
-    rates_hz = (evoked.psth_hz @ (gaussian / gaussian.sum(axis=0))).transpose(0, 2, 1)
+    rates_hz = smoothing(bins, SMOOTHING_BINS) @ evoked.psth_hz.mT.astype(float)
     axes = principal_axes(rates_hz.reshape(-1, electrodes), 3)
     missing = 3 - len(axes.components)
     scores = np.pad(axes.project(rates_hz), [(0, 0), (0, 0), (0, missing)])

@@ -86,15 +86,15 @@ def describe_response(
     quiet_s = TAIL_SPIKES / (columns["baseline_rate_hz"] or np.nan)
     margin_s = np.fmin(TAIL_SHARE * (end_s - start_s), quiet_s)
     wider_s = np.clip([start_s - margin_s, end_s + margin_s], edges_s[0], edges_s[-1])
-    return columns | _excitation(train_s, events_s, *wider_s)
+    return columns | _excitation(train_s, events_s, *wider_s, -bins.edges_s[0])
 
 
 def _excitation(
-    train_s: np.ndarray, events_s: np.ndarray, start_s: float, end_s: float
+    train_s: np.ndarray, events_s: np.ndarray, start_s: float, end_s: float, baseline_s: float
 ) -> dict[str, float]:
     """A trial responds if it has more spikes here than is usual in as long before the event."""
     spikes, first_spikes_ms = _spikes_within(train_s, events_s, start_s, end_s)
-    idle, _ = _spikes_within(train_s, events_s, start_s - end_s, 0)
+    idle = _idle_spikes(train_s, events_s, end_s - start_s, baseline_s)
     usual = median(idle)
     responds, by_chance = spikes > usual, np.mean(idle > usual)
     return {
@@ -102,6 +102,20 @@ def _excitation(
         "latency_ms": median(first_spikes_ms[responds]),
         "jitter_ms": deviation(first_spikes_ms[responds]),
     }
+
+
+def _idle_spikes(
+    train_s: np.ndarray, events_s: np.ndarray, length_s: float, baseline_s: float
+) -> np.ndarray:
+    """Each trial's spikes in so long a time of baseline, made up from earlier trials' if need be.
+
+    What lies before the baseline may be unrecorded, or the response to the event before.
+    """
+    if baseline_s <= 0:
+        return np.zeros(len(events_s))
+    parts = int(np.ceil(length_s / baseline_s))
+    spikes, _ = _spikes_within(train_s, events_s, -length_s / parts, 0)
+    return np.sum([np.roll(spikes, back) for back in range(parts)], axis=0)
 
 
 def _spikes_within(

@@ -25,7 +25,7 @@ class RecurrentNetwork:
     reach_um: float = np.inf  # of a connection; infinite for no spatial structure
     origins_um: tuple[tuple[float, float], ...] = ()  # places where neurons are more excitable
     excitability_scatter: float = 0.03  # SD of the neurons' steady input
-    neurons: int = 600
+    neurons: int = 576  # a square number
     targets: int = 60  # of each neuron; with `neurons`, all get the very same input
     coupling: float = 7.0  # the input if all of a neuron's sources fire once, fully rested
     heard: int = 4  # neurons on each electrode

@@ -54,6 +54,7 @@ def score_spikes(
     >>> score_spikes(true, units, true[:3] + 2, units[:3], 30_000).accuracy
     0.75
     """
+    true_samples, units = np.asarray(true_samples, np.int64), np.asarray(units)
     samples, units = np.asarray(samples, np.int64)[units >= 0], units[units >= 0]
     order = np.argsort(samples, kind="stable")
     samples, units = samples[order], units[order]

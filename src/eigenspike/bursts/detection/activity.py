@@ -13,13 +13,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenspike.compute import kernel
 from eigenspike.network.joined import JoinedTrains
+from eigenspike.network.trains import TIE_S
 
 WINDOW_S = 0.1
 FLOOR_BLOCK_S = 5.0
 FLOOR_BLOCKS = 9  # activity that stays up for this many blocks is a new floor, and no burst
 CHANCE = 1e-6  # bounds how often independent electrodes pass the threshold in one window
 LEAST_RISE = 2.5  # in a silent well, a burst takes six electrodes, or three with four spikes each
-TICK_S = 3e-9  # no sampling period is a multiple, so no two spikes are exactly a window apart
 MOST_COUNTED = 200  # spikes of one electrode in a window, which is 2 kHz; any more add nothing
 _ROOT_STEPS = np.r_[np.diff(np.sqrt(np.arange(MOST_COUNTED + 1))), 0]
 
@@ -41,7 +41,7 @@ def activity_at_spikes(
     before, after = np.empty(len(clock_s), np.float32), np.empty(len(clock_s), np.float32)
     counts, activity, oldest = np.zeros(count, np.int64), 0.0, 0
     for spike, electrode in enumerate(electrodes):
-        while clock_s[spike] - clock_s[oldest] > window_s + TICK_S:
+        while clock_s[spike] - clock_s[oldest] > window_s + TIE_S:
             counts[electrodes[oldest]] -= 1
             activity -= _root_step(counts[electrodes[oldest]])
             oldest += 1
@@ -118,7 +118,7 @@ def _window_counts(
 
 @kernel
 def _window_of(clock_s: float) -> int:
-    return int((clock_s + TICK_S) / WINDOW_S)
+    return int((clock_s + TIE_S) / WINDOW_S)
 
 
 @kernel

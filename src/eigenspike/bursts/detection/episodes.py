@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.bursts.detection import activity
-from eigenspike.bursts.detection.activity import FLOOR_BLOCK_S, TICK_S, WINDOW_S, Thresholds
+from eigenspike.bursts.detection.activity import FLOOR_BLOCK_S, WINDOW_S, Thresholds
 from eigenspike.bursts.result import AxionRule
 from eigenspike.bursts.wells import WellSpikes
 from eigenspike.compute import kernel
 from eigenspike.network.joined import PIECE_SPIKES, JoinedTrains
+from eigenspike.network.trains import TIE_S
 
 FEWEST_ELECTRODES = 3
 ELECTRODE_SHARE = 0.2  # of the active electrodes must take part,
@@ -60,7 +61,7 @@ def enough_electrodes(well: WellSpikes) -> float:
 def find_axion_bursts(well: WellSpikes, rule: AxionRule) -> Episodes:
     """Axion's rule: a long enough run of pooled spikes with short gaps, on enough electrodes."""
     pause_s = rule.max_interval_ms / 1e3
-    spans = _runs(well.times_s, pause_s + TICK_S, rule.min_spikes)
+    spans = _runs(well.times_s, pause_s + TIE_S, rule.min_spikes)
     wide = 100 * well.electrodes_in(spans) >= rule.min_electrodes_percent * well.active_count
     return Episodes(spans[wide], pause_s)
 
@@ -95,7 +96,7 @@ def _opening(starts_s: np.ndarray, ends_s: np.ndarray, pause_s: float) -> np.nda
     opens, opened_s = np.ones(len(starts_s), np.bool_), starts_s[0]
     for stretch in range(1, len(starts_s)):
         longer_s = min(PAUSE_GROWTH * (ends_s[stretch - 1] - opened_s), pause_s)
-        opens[stretch] = starts_s[stretch] - ends_s[stretch - 1] > pause_s + longer_s + TICK_S
+        opens[stretch] = starts_s[stretch] - ends_s[stretch - 1] > pause_s + longer_s + TIE_S
         opened_s = starts_s[stretch] if opens[stretch] else opened_s
     return opens
 
@@ -152,7 +153,7 @@ def _stretches_in(
             break
         if peak >= high[block]:
             # The spikes that raised the activity came up to a window earlier, among stray ones.
-            opens = max(np.searchsorted(clock_s, clock_s[first] - WINDOW_S - TICK_S), spans[-1][1])
+            opens = max(np.searchsorted(clock_s, clock_s[first] - WINDOW_S - TIE_S), spans[-1][1])
             start, closes = densest_stretch(clock_s[opens:stop], low[block] / WINDOW_S)
             spans.append((opens + start, opens + closes))
         first = stop

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenspike.bursts.detection.activity import TICK_S, WINDOW_S, activity_at_spikes
+from eigenspike.bursts.detection.activity import WINDOW_S, activity_at_spikes
 from eigenspike.bursts.detection.episodes import densest_stretch, enough_electrodes
 from eigenspike.bursts.wells import WellSpikes
 from eigenspike.compute import kernel
+from eigenspike.network.trains import TIE_S
 
 SUB_WINDOW_S = 0.04  # cultures reverberate at up to about 12 Hz
 TROUGH = 1 / 3  # between two sub-bursts, activity falls below this share of both peaks,
@@ -72,7 +73,7 @@ def _troughs(
         deep = trough < TROUGH * smaller and np.sqrt(smaller) - np.sqrt(trough) > LEAST_DIP
         if deep and smaller >= least_peak:
             # The window lags, so the cut is at the longest interval within it.
-            start = np.searchsorted(times_s, times_s[lowest] - SUB_WINDOW_S - TICK_S)
+            start = np.searchsorted(times_s, times_s[lowest] - SUB_WINDOW_S - TIE_S)
             start = max(start - 1, cuts[-1])
             intervals = np.rint(np.diff(times_s[start : lowest + 1]) / 1e-6)
             cuts.append(start + 1 + int(np.argmax(intervals)))
@@ -113,7 +114,7 @@ def _landmarks(
     for row, (first, stop) in enumerate(spans):
         own_s, counts, oldest, joined = times_s[first:stop], np.empty(stop - first, np.int64), 0, 0
         for spike, electrode in enumerate(electrodes[first:stop]):
-            while own_s[spike] - own_s[oldest] > WINDOW_S + TICK_S:
+            while own_s[spike] - own_s[oldest] > WINDOW_S + TIE_S:
                 oldest += 1
             counts[spike] = spike - oldest + 1
             if last_row[electrode] != row:

@@ -4,167 +4,140 @@ Clustering alone cannot say: k-means cuts a ring into tidy arcs. So separate poi
 penalised likelihood, with the continuous shapes that a changing direction or origin would trace.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from eigenspike.bursts.spread.agreement import Answer, block_means
+from eigenspike.bursts.spread.mixture import Mixture, best_continuum, fit_points
 from eigenspike.bursts.spread.order import OrderModel
 from eigenspike.bursts.spread.result import NO_PATH
-from eigenspike.bursts.spread.timing import unit_rows
+from eigenspike.bursts.spread.timing import WHOLE, unit_rows
 from eigenspike.bursts.spread.variance import partition
 from eigenspike.data.sampling import spread_over
 
 MOST_PATHS = 6
 FEW_PATHS = 3  # more clusters than this can mimic any shape, so their valleys must be proved
-FEWEST_BURSTS = 4
+FEWEST_ON_PATH = 4
 SMALLEST_SHARE = 0.05
 PATH_COST = 3.0  # in log likelihood: a further path must be clearly better, not just as good
 # Real bursts are never Gaussian, so with enough of them clusters always win by something. They must
-# lead the best continuum by this much log likelihood, and by this much more for each burst.
-LEAST_LEAD = 2.0
-LEAD_PER_BURST = 0.04
+# lead the best continuum by this much log likelihood for each burst.
+LEAD_PER_BURST = 0.02
 LEAD_SCATTER = 0.3  # about the SD of one burst's share in that lead
 WAVERING = 0.05  # within paths, as a share of the variance between them
 CLEAN_LEAD = 0.25  # a burst; paths that are parted more cleanly than this may waver more
+SURE_LEAD = 4.0  # standard errors; more counts for nothing. Set against it, in the same unit, are
+WAVERING_COST = 3.0  # for each standard error of wavering beyond what is allowed,
+LIKENESS_COST = 5.0  # times the share of their orders that the paths have in common,
+FAINT_AXIS_COST = 10.0  # and on a faint axis, times that share + log(their scatter / the noise)
 SAME_ORDER = 0.8  # clusters whose orders correlate this well differ in degree only
 VALLEY = 0.8  # between two paths, the fitted density falls below this share of the lower peak
 FILLED = 0.5  # and the count of bursts is not clearly above this share
-ELONGATION = 2.0  # of a cluster, in variance; two long ones would pass for a ring
 FINEST = 0.02  # of the variance; with many electrodes, far finer detail would decide the fit
-STRAY_SHARE = 0.01
-NODES = 18  # along a curve
-ROUNDS = 20
 MOST_FITTED = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
-    """Gaussians of one shape."""
-
-    centres: np.ndarray  # (node, axis)
-    weights: np.ndarray  # (node,)
-    variances: np.ndarray  # (axis,)
-
-    def densities(self, points: np.ndarray) -> np.ndarray:
-        """(point, node)"""
-        squares = (points[:, None] - self.centres) ** 2 @ (0.5 / self.variances)
-        scale = np.sqrt((2 * np.pi * self.variances).prod())
-        return np.exp(-np.minimum(squares, 200)) * (self.weights / scale)
-
-
-@dataclass(frozen=True, eq=False)
 class Clusters:
-    mixture: Mixture
+    mixture: Mixture  # on the model's leading axes
     paths: np.ndarray  # (node,) the path of each, commonest first; NO_PATH for a rare one
-    separate: Answer  # whether they are paths, and no continuum
+    lead: float  # in penalised log likelihood, over the best continuum
+    evidence: float  # in standard errors, that they are paths; below zero, that they are not
 
-    def labels(self, points: np.ndarray) -> np.ndarray:
-        return self.paths[self.mixture.densities(points).argmax(axis=1)]
+    @property
+    def separate(self) -> Answer:
+        return Answer.by(self.evidence, 1)
+
+    def labels(self, places: np.ndarray) -> np.ndarray:
+        return self.paths[self.mixture.nearest(places[:, : len(self.mixture.variances)])]
 
 
-def find_clusters(model: OrderModel, delayed: bool) -> Clusters | None:
+def find_clusters(model: OrderModel, delayed: Answer) -> Clusters | None:
     """The best division into two or more paths, if there is any.
 
-    The mean order is part of each path only where it is `delayed`, and not a matter of shape.
+    `delayed` says whether the mean order is part of each path, and not a matter of shape.
     """
-    changes = model.scores - model.mean
-    points = changes @ model.axes.T
-    noise = max(model.noise, FINEST * float(points.var(axis=0).sum()))
+    found = in_plane = _divided(model, len(model.axes), delayed)
+    if len(model.axes) == 1:
+        # Three paths span two axes, and in few or noisy bursts the second is too faint to show by
+        # its variance. On the first alone, they would pass for a continuum.
+        in_plane = _divided(model, 2, delayed)
+        if in_plane and in_plane.paths.max() >= 2 and (not found or _outdoes(in_plane, found)):
+            found = in_plane
+    if in_plane and in_plane.lead > 0 and _no_common_path(model, delayed):
+        # No one path wavers here, and no continuum fits as well: paths cannot be ruled out.
+        found = found or in_plane
+        return replace(found, evidence=max(found.evidence, -0.5))
+    return found
+
+
+def _outdoes(first: Clusters, second: Clusters) -> bool:
+    return first.lead > second.lead and first.evidence >= min(second.evidence, 1)
+
+
+def _no_common_path(model: OrderModel, delayed: Answer) -> bool:
+    """Onsets cannot show this, since shape can explain most of any order among them."""
+    return model.phase is WHOLE and not delayed.yes and delayed.confidence >= 1
+
+
+def _divided(model: OrderModel, axes: int, delayed: Answer) -> Clusters | None:
+    points = model.place(model.scores)[:, :axes]
+    noise = max(model.noise_beyond(axes), FINEST * float(points.var(axis=0).sum()))
     sample = spread_over(points, MOST_FITTED)
     rng = np.random.default_rng(0)
-    fits = [
-        _fit(sample, _scattered(sample, count, rng), None, noise)
-        for count in range(2, min(MOST_PATHS, len(sample) // FEWEST_BURSTS) + 1)
-    ]
+    counts = range(2, min(MOST_PATHS, len(sample) // FEWEST_ON_PATH) + 1)
+    fits = [fit_points(sample, count, noise, rng) for count in counts]
     score, mixture = max(fits, key=lambda fit: fit[0] - PATH_COST * len(fit[1].centres))
-    orders = model.scores if delayed else changes
-    roots = _joined(mixture, points, orders)
-    labels = roots[mixture.densities(points).argmax(axis=1)]
+    roots = _joined(mixture, points, model.scores if delayed.yes else model.scores - model.mean)
+    labels = roots[mixture.nearest(points)]
     sizes = np.bincount(labels, minlength=len(roots))
     ranking = np.argsort(-sizes, stable=True)
-    common = ranking[sizes[ranking] >= max(FEWEST_BURSTS, SMALLEST_SHARE * len(points))]
+    common = ranking[sizes[ranking] >= max(FEWEST_ON_PATH, SMALLEST_SHARE * len(points))]
     if len(common) < 2:
         return None
     numbers = np.full(len(sizes), NO_PATH)
     numbers[common] = np.arange(len(common))
-    lead = score - _best_continuum(sample, noise)
-    return Clusters(mixture, numbers[roots], _separate(model, labels, lead, len(sample)))
+    lead = score - best_continuum(sample, noise)
+    evidence, likeness = _evidence(model, labels, lead, len(sample), delayed)
+    if axes > len(model.axes):
+        looseness = np.log(max(_scatter(points, numbers[labels]) / noise, 1))
+        evidence -= FAINT_AXIS_COST * (likeness + looseness)
+    return Clusters(mixture, numbers[roots], lead, evidence)
 
 
-def _separate(model: OrderModel, labels: np.ndarray, lead: float, fitted: int) -> Answer:
-    """Paths must beat every continuum, and between them account for the variation in concert."""
+def _evidence(
+    model: OrderModel, labels: np.ndarray, lead: float, fitted: int, delayed: Answer
+) -> tuple[float, float]:
+    """Paths must beat every continuum, and between them account for the variation in concert.
+
+    Also gives their likeness: the share of their orders that they have in common.
+    """
     orders = unit_rows(model.scores)
     clusters = np.unique(labels, return_inverse=True)[1]
     means = block_means(orders, clusters)[clusters]
+    between = means.var(axis=0).sum()
+    shared = 0 if _no_common_path(model, delayed) else max(model.partition.shared.value, 0)
+    likeness = float(shared / (shared + between))
     places_um, count = model.sample.places_um, clusters.max() + 1
     within = partition(orders - means, model.scale.common, places_um, count).concerted
-    allowed = max(WAVERING, lead / fitted - CLEAN_LEAD) * means.var(axis=0).sum()
-    # Both are in standard errors. One of wavering is enough to undo the best lead.
+    allowed = max(WAVERING, lead / fitted - CLEAN_LEAD) * between
     wavering = max(within.value - allowed**2, 0) / (within.error or 1e-30)
-    ahead = (lead - LEAST_LEAD - LEAD_PER_BURST * fitted) / (LEAD_SCATTER * np.sqrt(fitted))
-    return Answer.by(min(ahead, 4) - 4 * wavering, 1)
+    ahead = (lead - LEAD_PER_BURST * fitted) / (LEAD_SCATTER * np.sqrt(fitted))
+    return min(ahead - LIKENESS_COST * likeness, SURE_LEAD) - WAVERING_COST * wavering, likeness
 
 
-def _best_continuum(points: np.ndarray, noise: float) -> float:
-    """The best score among a Gaussian cloud, an open curve and a ring."""
-    axes = points.shape[1]
-    along = np.linspace(-1, 1, NODES)
-    angles = np.linspace(0, 2 * np.pi, NODES, endpoint=False)
-    ring = np.column_stack([np.ones(NODES), np.cos(angles), np.sin(angles)])
-    reach = np.eye(2, axes) * np.sqrt(2) * points.std(axis=0)
-    shapes = [
-        (np.zeros((1, axes)), np.ones((1, 1))),
-        (np.outer(along, reach[0]), np.vander(along, min(axes, 2) + 1)),
-        (ring[:, 1:] @ reach, ring),
-    ]
-    scores = [_fit(points, start, basis, noise)[0] for start, basis in shapes[: axes + 1]]
-    if axes > 1:
-        scores[-1] += np.log(len(points)) / 2  # where a ring starts is no parameter
-    return max(scores)
-
-
-def _fit(
-    points: np.ndarray, centres: np.ndarray, basis: np.ndarray | None, noise: float
-) -> tuple[float, Mixture]:
-    """Expectation-maximisation. A (node, term) basis ties evenly weighted centres to a curve."""
-    count, axes = points.shape
-    # A thin even background keeps a stray burst from claiming a cluster.
-    stray = STRAY_SHARE / np.prod(np.ptp(points, axis=0) + 2 * np.sqrt(noise) + 1e-6)
-    least = 0.7 * noise + 1e-6
-    nearest = np.min(np.mean((points[:, None] - centres) ** 2, axis=2), axis=1)
-    weights = np.full(len(centres), 1 / len(centres))
-    mixture = Mixture(centres, weights, np.full(axes, nearest.mean() + least))
-    squares = points**2
-    for _ in range(ROUNDS):
-        densities = mixture.densities(points)
-        shares = densities / (densities.sum(axis=1, keepdims=True) + stray)
-        masses, sums = shares.sum(axis=0) + 1e-9, shares.T @ points
-        if basis is None:
-            centres, weights = sums / masses[:, None], masses / masses.sum()
-        else:
-            centres = basis @ np.linalg.solve(basis.T * masses @ basis, basis.T @ sums)
-        scatter = (shares.T @ squares + centres * (masses[:, None] * centres - 2 * sums)).sum(0)
-        variances = np.maximum(scatter / masses.sum(), least)
-        if basis is None:
-            variances = np.minimum(variances, ELONGATION * variances.min())
-        mixture = Mixture(centres, weights, variances)
-    likelihood = np.log(mixture.densities(points).sum(axis=1) + stray).sum()
-    free = centres.size if basis is None else basis.shape[1] * axes
-    return float(likelihood - free * np.log(count) / 2), mixture
-
-
-def _scattered(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Starting centres: of many random sets of points, the one that lies nearest to all."""
-    sets = points[rng.integers(len(points), size=(100, count))]
-    distances = np.sum(sets**2, axis=2)[..., None] - 2 * sets @ points.T
-    return sets[np.argmin(distances.min(axis=1).sum(axis=1))]
+def _scatter(points: np.ndarray, paths: np.ndarray) -> float:
+    """The variance along an axis of the bursts on a path, about that path's mean."""
+    points, paths = points[paths != NO_PATH], paths[paths != NO_PATH]
+    squares = np.sum((points - block_means(points, paths)[paths]) ** 2)
+    return float(squares / ((len(points) - paths.max() - 1) * points.shape[1]))
 
 
 def _joined(mixture: Mixture, points: np.ndarray, orders: np.ndarray) -> np.ndarray:
     """Each node's cluster, after joining those with the same order or no valley between them."""
-    labels = mixture.densities(points).argmax(axis=1)
+    labels = mixture.nearest(points)
     used = np.unique(labels)
     means = {label: unit_rows(orders[labels == label].mean(axis=0)) for label in used}
     roots = np.arange(len(mixture.centres))

@@ -48,7 +48,7 @@ def describe_spread(model: OrderModel, judgement: Judgement, every_burst: bool =
     planar, places = columns[:, 3] == 1, columns[:, 4:]
     labels = np.full(responses.count, 0 if verdict == ONE_PATH else NO_PATH)
     if clusters:
-        labels = clusters.labels(places[:, : len(model.axes)])
+        labels = clusters.labels(places)
 
     overall = common_path(sample.reported, band, np.ones(len(labels), bool))
     paths: list[Path] = [overall]

@@ -48,16 +48,14 @@ class OrderModel:
     def place(self, scores: np.ndarray) -> np.ndarray:
         return (scores - self.mean) @ self.all_axes.T
 
-    @cached_property
-    def residuals(self) -> np.ndarray:
-        changes = self.scores - self.mean
-        return changes - changes @ self.axes.T @ self.axes
+    def residuals(self, axes: int) -> np.ndarray:
+        """(sampled burst, electrode) what the mean and so many axes leave of the scores."""
+        return self.scores - self.mean - self.place(self.scores)[:, :axes] @ self.all_axes[:axes]
 
-    @property
-    def noise(self) -> float:
+    def noise_beyond(self, axes: int) -> float:
         """The variance of the scores along any other axis."""
-        spare = max(len(self.mean) - 1 - len(self.axes), 1)
-        return float(np.sum(self.residuals**2) / (len(self.scores) * spare))
+        spare = max(len(self.mean) - 1 - axes, 1)
+        return float(np.sum(self.residuals(axes) ** 2) / (len(self.scores) * spare))
 
     def score(self, net: np.ndarray) -> np.ndarray:
         """The scores of any bursts."""

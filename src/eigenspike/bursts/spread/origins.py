@@ -25,7 +25,7 @@ from eigenspike.bursts.spread.timing import unit_rows
 SHARPNESS = 2.0  # one SD of a single burst's noise is worth this much in the log odds of leading
 SAME_SITE = 0.3  # two bursts start at one site if their chances of leading correlate this well
 SMALLEST_SITE = 0.1  # of the bursts,
-FEWEST_BURSTS = 4  # and this many
+FEWEST_AT_SITE = 4  # and this many
 MOST_COMPARED = 500
 
 
@@ -69,8 +69,8 @@ class _Leading:
 
     def __init__(self, model: OrderModel, varies: bool) -> None:
         self.model, count = model, len(model.scores)
-        changes = model.residuals if varies else model.scores - model.mean
-        variances = changes.var(axis=0) * model.rank_units**2
+        self.axes = model.axes[: len(model.axes) * varies]
+        variances = model.residuals(len(self.axes)).var(axis=0) * model.rank_units**2
         mean = model.mean * model.rank_units
         mean -= np.average(mean, weights=model.scale.weights)
         # With a burst or two, the noise is not known but is at most the scatter between electrodes.
@@ -80,15 +80,18 @@ class _Leading:
         errors = variances / max(count - 1, 1) + 1e-30
         between = max(np.average(mean**2 - errors, weights=model.scale.weights), 0)
         self.mean = mean / noise * between / (between + errors)
-        self.axes = model.axes[: len(model.axes) * varies]
         spreads = np.var((model.scores - model.mean) @ self.axes.T, axis=0) + 1e-30
-        self.trust = np.maximum(1 - model.noise / spreads, 0)
+        self.trust = np.maximum(1 - model.noise_beyond(len(model.axes)) / spreads, 0)
 
     def chances(self, bursts: np.ndarray) -> np.ndarray:
         places = self.model.places[bursts, : len(self.axes)] * self.trust
         lateness = self.mean + places @ self.axes * self.units
         odds = np.exp(SHARPNESS * (lateness.min(axis=1, keepdims=True) - lateness))
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def earliest_in(self, picked: np.ndarray) -> int:
+        """The electrode that is most surely early in these of the sampled bursts."""
+        return int(self.model.scores[picked].mean(axis=0).argmin())
 
 
 def _patterns(chances: np.ndarray) -> np.ndarray:
@@ -102,7 +105,7 @@ def _site_centres(chances: np.ndarray) -> np.ndarray:
     free, centres = np.ones(len(patterns), bool), list[np.ndarray]()
     while free.any():
         members = free & alike[np.argmax(free * (alike @ free.astype(float)))]
-        if centres and members.sum() < max(SMALLEST_SITE * len(patterns), FEWEST_BURSTS):
+        if centres and members.sum() < max(SMALLEST_SITE * len(patterns), FEWEST_AT_SITE):
             break
         if not members.any():  # every electrode is as likely to lead as any other
             break
@@ -130,9 +133,14 @@ def _site(
     leading: _Leading, spread: Spread | None, site: int, members: np.ndarray
 ) -> InitiationSite:
     model, sample = leading.model, leading.model.sample
-    chances = leading.chances(sample.responses.sample[members[sample.responses.sample]])
-    electrode = int(sample.responding[chances.mean(axis=0).argmax()])
+    picked = members[sample.responses.sample]
     path = spread.paths[site] if spread and spread.paths else None
+    if spread and len(spread.paths) > 1:
+        # A path may differ from the others along an axis that the model of onsets lacks.
+        likeliest = leading.earliest_in(picked)
+    else:
+        likeliest = int(leading.chances(sample.responses.sample[picked]).mean(axis=0).argmax())
+    electrode = int(sample.responding[likeliest])
     path = path or common_path(sample, model.phase.latency, members)
     if not (spread and set(spread.candidates or [spread.verdict]) <= set(PATH_VERDICTS)):
         path = replace(path, wave=None)  # nothing was shown to travel

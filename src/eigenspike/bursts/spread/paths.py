@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from eigenspike.bursts.responses import smoothing
 from eigenspike.bursts.rounding import rounded
 from eigenspike.bursts.spread.result import Path
 from eigenspike.bursts.spread.sample import Sample, responds
 from eigenspike.bursts.spread.timing import Band, band_times
 from eigenspike.bursts.spread.waves import fit_wave
+from eigenspike.network.smoothing import smoothing
 
 LEADING_SHARE = 0.2  # leaders come within this share of the range of latencies
 

@@ -6,8 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from eigenspike.bursts.responses import BINS, Binned, Responses, smoothing
+from eigenspike.bursts.responses import BINS, Binned, Responses
 from eigenspike.compute import kernel
+from eigenspike.network.smoothing import smoothing
 
 BLOCKS = 10  # runs of consecutive bursts; they serve as replicates, since neighbours are alike
 CUT_SHORT = 0.5
@@ -95,16 +96,24 @@ class Sample:
     def reported(self) -> "Sample":
         """What latencies and origins are read from.
 
-        Leaders may already be firing as a window that is cut short opens, so there none of their
-        firing is called tonic.
+        Leaders may be in full flow as a window that is cut short opens, and then show no rise. So
+        there, a steady electrode keeps its firing if that is twice the tonic level of any that
+        rises, and half of a usual response.
         """
         if not self.cut_short:
             return self
-        lowest = min(float((self.net.mean(axis=0) + self.tonic.mean(axis=0)).min()), 0.0)
-        net = self.net + (self.tonic[:, None] - lowest).astype(np.float32)
-        floor = np.full((1, 1), lowest)
-        whole = Sample(self.responses, net, floor, lambda _: floor)
-        return whole if len(whole.responding) > 1 else self
+        levels = self.tonic.mean(axis=0)
+        floor = levels.min()
+        usual = np.median(self.sizes.mean(axis=0)) / len(self.times_ms)
+        leading = levels - floor > max(2 * (levels[self.responding].max() - floor), usual / 2)
+        if not leading.any():
+            return self
+
+        def lowered(tonic: np.ndarray) -> np.ndarray:
+            return np.where(leading, floor, tonic)
+
+        net = self.net + (self.tonic - lowered(self.tonic)).astype(np.float32)[:, None]
+        return Sample(self.responses, net, lowered(self.tonic), lambda b: lowered(self.tonic_in(b)))
 
     @property
     def blocks(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from eigenspike.data.sampling import spread_over
 
 MOST_AXES = 3
 MOST_ELECTRODES = 256  # of a larger array, an even sample is enough
-FEWEST_SITES = 4  # with fewer, concert cannot be told from independence
+FEWEST_CONTACTS = 4  # with fewer, concert cannot be told from independence. Neurons may share one
 CHANGE_BLOCKS = 20
 CHANGE_SHUFFLES = 499
 CHANGE_LEVEL = 0.01
@@ -53,12 +53,12 @@ def partition(
     some = spread_over(np.arange(len(common)), MOST_ELECTRODES)
     changes = (orders - orders.mean(axis=0))[:, some] * np.sqrt(len(common) / len(some))
     covariances = np.array([c.T @ c / len(c) for c in _split(changes, blocks)])
-    sites = np.zeros(len(some), int)
+    contacts = np.zeros(len(some), int)
     if places_um is not None and np.isfinite(places_um).all():
-        sites = np.unique(places_um[some], axis=0, return_inverse=True)[1]
-    if sites.max() + 1 < FEWEST_SITES:
-        sites = _cliques(covariances.mean(axis=0), len(orders))
-    concerts = _between_sites(covariances, sites[:, None] != sites, common[some])
+        contacts = np.unique(places_um[some], axis=0, return_inverse=True)[1]
+    if contacts.max() + 1 < FEWEST_CONTACTS:
+        contacts = _cliques(covariances.mean(axis=0), len(orders))
+    concerts = _between_contacts(covariances, contacts[:, None] != contacts, common[some])
 
     # Noise alone gives eigenvalues up to Marchenko and Pastur's edge, and now and then a bit more.
     eigenvalues = np.linalg.eigvalsh(concerts.mean(axis=0))[-MOST_AXES:].clip(0)
@@ -89,8 +89,8 @@ def _split(rows: np.ndarray, blocks: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(np.diff(blocks)) + 1)
 
 
-def _between_sites(covariances: np.ndarray, apart: np.ndarray, common: np.ndarray) -> np.ndarray:
-    """Covariances between sites, less what taking out the common delay gives independent ones.
+def _between_contacts(covariances: np.ndarray, apart: np.ndarray, common: np.ndarray) -> np.ndarray:
+    """Covariances between contacts, less what taking out the common delay gives independent ones.
 
     That has the form c hᵀ + h cᵀ, where c is `common`; h is fitted by least squares.
     """
@@ -109,7 +109,7 @@ def _cliques(covariance: np.ndarray, bursts: int) -> np.ndarray:
     linked |= linked.T | np.eye(count, dtype=bool)
     for _ in range(count.bit_length()):
         linked = linked.astype(np.float32) @ linked > 0
-    small = linked.sum(axis=1) <= count / (FEWEST_SITES + 1)
+    small = linked.sum(axis=1) <= count / (FEWEST_CONTACTS + 1)
     return np.where(small, linked.argmax(axis=1), np.arange(count))
 
 

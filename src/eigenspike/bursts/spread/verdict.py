@@ -22,7 +22,7 @@ from eigenspike.bursts.spread.result import (
     VARYING_PATH,
 )
 from eigenspike.bursts.spread.sample import CUT_SHORT
-from eigenspike.bursts.spread.variance import Partition
+from eigenspike.bursts.spread.variance import FEWEST_CONTACTS, Partition
 
 FEWEST_BURSTS = 8  # with fewer, even perfect agreement is too likely by chance
 LEVEL = 1 / 128  # for each of two tests: of a shared order and of a varying one
@@ -35,7 +35,7 @@ RISES_IN_WIDTH = 2.0  # or in this many of its rise times if that is less
 MISFIT = 0.15  # of the SD of the widths may be left over by the correction for shape,
 CHANGE_MISFIT = 0.25  # and this much where shape changes between bursts
 
-NO, YES = Answer(False, np.inf), Answer(True, np.inf)
+NO, YES, DOUBTED = Answer(False, np.inf), Answer(True, np.inf), Answer(False, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,10 @@ def judge(model: OrderModel) -> Judgement:
         "delays_vary": NO,
         "clustered": NO,
     }
+    if len(model.mean) < FEWEST_CONTACTS:
+        # Concert cannot show, so an order is steady only if it outweighs all the rest.
+        answers["varies"] = DOUBTED
+        answers["steady"] = YES if parts.shared.value > 0.5 else Answer(True, 0.5)
     surplus = clusters = None
     if answers["shared"] != NO:
         answers["delayed"], surplus = _delayed(model)
@@ -66,14 +70,14 @@ def judge(model: OrderModel) -> Judgement:
         answers["varies"] = NO if steady.surely else Answer(not steady.yes, steady.confidence)
     if answers["varies"] != NO:
         answers["delays_vary"] = _unless_shape(shape.changing_delays(model), slack)
-        clusters = find_clusters(model, answers["delayed"].yes)
+        clusters = find_clusters(model, answers["delayed"])
         answers["clustered"] = clusters.separate if clusters else NO
     if shape.open_end(model.sample) > CUT_SHORT:
         answers["delayed"] = answers["delays_vary"] = Answer(answers["delayed"].yes, 0)
 
     candidates = _candidates(answers)
     null, test = "shared", parts.shared
-    if answers["varies"].yes and (candidates[0] != ONE_PATH and not answers["steady"].yes):
+    if answers["varies"].yes and candidates[0] != ONE_PATH and not answers["steady"].yes:
         null, test = "varying", parts.concerted
     elif candidates[0] == ORDER_WITHOUT_DELAY and surplus:
         null, test = "delay", surplus
@@ -112,7 +116,7 @@ def _present(measure: Agreement, least: float, most_unseen: float) -> Answer:
         and measure.value + 2 * measure.error < most_unseen
     ):
         return NO
-    return Answer(False, 0.5)
+    return DOUBTED
 
 
 def _steady(parts: Partition) -> Answer:

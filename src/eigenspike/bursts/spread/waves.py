@@ -5,7 +5,7 @@ import numpy as np
 from eigenspike.bursts.spread.result import Wave
 from eigenspike.data.sampling import spread_over
 
-FEWEST_SITES = 4
+FEWEST_POINTS = 4  # a plane fits any three
 SHUFFLES = 199
 MOST_SHUFFLED = 256  # electrodes
 LEAST_FIT = 0.5
@@ -15,7 +15,7 @@ def fit_wave(positions_um: np.ndarray, latencies_ms: np.ndarray, clocked: bool) 
     """A plane front, or a circular one where that fits clearly better. Speed needs a clock."""
     known = np.isfinite(latencies_ms) & np.isfinite(positions_um).all(axis=1)
     places_um, times_ms = positions_um[known], latencies_ms[known]
-    if _too_few_sites(places_um) or not np.ptp(times_ms):
+    if _too_few_contacts(places_um) or not np.ptp(times_ms):
         return None
     (slope,), (plane_fit,) = _planes(places_um, times_ms[None])
     direction_deg, speed = _heading(slope)
@@ -47,13 +47,13 @@ def single_waves(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The direction and speed of each burst's plane, and whether it fits better than chance."""
     places_um, times_ms = _placed(positions_um, latencies_ms)
-    if _too_few_sites(places_um):
+    if _too_few_contacts(places_um):
         blank = np.full(len(times_ms), np.nan)
         return blank, blank, np.zeros(len(times_ms), bool)
     slopes, fits = _planes(places_um, times_ms)
     directions_deg, speeds = _heading(slopes)
     points = np.isfinite(times_ms).sum(axis=1)
-    directions_deg[(points < FEWEST_SITES) | (fits <= 0)] = np.nan
+    directions_deg[(points < FEWEST_POINTS) | (fits <= 0)] = np.nan
     return directions_deg, speeds, fits > _chance_fit(points)
 
 
@@ -65,10 +65,10 @@ def beat_shuffles(positions_um: np.ndarray | None, latencies_ms: np.ndarray) -> 
     places_um, times_ms = _placed(positions_um, latencies_ms)
     some = spread_over(np.arange(len(places_um)), MOST_SHUFFLED)
     places_um, times_ms = places_um[some], times_ms[:: len(times_ms) // 100 + 1, some]
-    sites_um, sites = np.unique(places_um, axis=0, return_inverse=True)
+    contacts_um, contacts = np.unique(places_um, axis=0, return_inverse=True)
     rng = np.random.default_rng(0)
-    shuffles = rng.permuted(np.tile(np.arange(len(sites_um)), (SHUFFLES, 1)), axis=1)
-    null = _planes(sites_um[shuffles[:, sites]], times_ms)[1].mean(axis=1)
+    shuffles = rng.permuted(np.tile(np.arange(len(contacts_um)), (SHUFFLES, 1)), axis=1)
+    null = _planes(contacts_um[shuffles[:, contacts]], times_ms)[1].mean(axis=1)
     return bool(_planes(places_um, times_ms)[1].mean() > np.quantile(null, 0.99))
 
 
@@ -80,9 +80,9 @@ def concentration(directions_deg: np.ndarray) -> float:
     return float(np.sqrt(max(abs(arrows.sum()) ** 2 - count, 0) / (count * (count - 1))))
 
 
-def _too_few_sites(places_um: np.ndarray) -> bool:
-    """Neurons of one electrode share a site."""
-    return np.count_nonzero(np.diff(np.sort(places_um @ [1, 1j]))) + 1 < FEWEST_SITES
+def _too_few_contacts(places_um: np.ndarray) -> bool:
+    """Neurons of one electrode share a contact."""
+    return np.count_nonzero(np.diff(np.sort(places_um @ [1, 1j]))) + 1 < FEWEST_POINTS
 
 
 def _placed(

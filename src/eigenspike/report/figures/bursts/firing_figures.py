@@ -26,7 +26,7 @@ from eigenspike.report.text.spread_words import electrode_noun
 from eigenspike.wording import duration, share_drawn
 
 _EXAMPLES = 4
-_MOST_SUB_BURSTS = 20_000
+_MOST_BANDS = 20_000
 
 
 def raster(well: Well, firing: Firing, most_spikes: int) -> Figure:
@@ -67,6 +67,8 @@ def raster(well: Well, firing: Firing, most_spikes: int) -> Figure:
         "scale; and the spikes. A rise is a burst only if enough take part. Drag to zoom in. "
         + share_drawn(len(shown), int(firing.counts.sum()), "spikes")
     )
+    if well.burst_count > _MOST_BANDS:
+        caption += " " + share_drawn(_MOST_BANDS, well.burst_count, "bursts")
     return Figure("Spikes and bursts", caption, data, layout, "full", 400)
 
 
@@ -106,7 +108,7 @@ def burst_colours(well: Well) -> np.ndarray:
 
 
 def _burst_bands(well: Well) -> list[Spec]:
-    def band(spans: Bursts, which: np.ndarray | slice, low: float, colour: str, name: str) -> Spec:
+    def band(spans: Bursts, which: np.ndarray, low: float, colour: str, name: str) -> Spec:
         starts, ends = spans.starts_s[which], spans.ends_s[which]
         corners = np.column_stack([starts, starts, ends, ends, starts, starts * np.nan]).ravel()
         heights = np.tile(low + np.array([0, 1, 1, 0, 0, np.nan], np.float16), len(starts))
@@ -116,14 +118,16 @@ def _burst_bands(well: Well) -> list[Spec]:
     if well.bursts is None or not well.burst_count:
         return []
     sites, name_of = burst_colours(well), site_name if well.origins else path_name
+    shown = evenly(well.burst_count, _MOST_BANDS)
     if sites.max() < 1:
-        bands = [band(well.bursts, slice(None), 0, style.BLUE, "Bursts")]
+        bands = [band(well.bursts, shown, 0, style.BLUE, "Bursts")]
     else:
         bands = [
-            band(well.bursts, sites == s, 0, path_colour(s), name_of(s)) for s in np.unique(sites)
+            band(well.bursts, shown[sites[shown] == site], 0, path_colour(site), name_of(site))
+            for site in np.unique(sites[shown])
         ]
     if well.sub_bursts:
-        shown = evenly(len(well.sub_bursts.starts_s), _MOST_SUB_BURSTS)
+        shown = evenly(len(well.sub_bursts.starts_s), _MOST_BANDS)
         bands.append(band(well.sub_bursts, shown, -1.2, style.INK, "Sub-bursts"))
     return bands
 
