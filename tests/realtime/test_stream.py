@@ -101,6 +101,18 @@ def test_artefacts_do_not_become_spikes(size_sd, tetrode, tetrode_sort):
     assert set(before[away]) <= set(after)
 
 
+def test_a_far_smaller_spike_is_a_units_only_in_its_burst(tetrode, tetrode_sort):
+    sorting, rate_hz = tetrode_sort.sorting, tetrode_sort.model.rate_hz
+    unit = np.abs(sorting.shapes.means).max(axis=(1, 2)).argmax()
+    peaks = sorting.spikes.samples[sorting.spikes.units == unit][1:-1]
+    wave = tetrode.traces[peaks[:, None] + np.arange(-60, 120)].mean(axis=0)
+    traces = np.zeros((9000, 4))
+    for peak, size in ((2000, 0.5), (6000, 1), (6000 + round(0.008 * rate_hz), 0.5)):
+        traces[peak - 60 : peak + 120] += size * wave
+    samples, units, _ = streamed(tetrode_sort, traces)
+    assert samples[units == unit] == pytest.approx([6000, peak], abs=1)
+
+
 def test_missing_values_do_not_stop_it(tetrode, tetrode_sort):
     traces = tetrode.traces[:30_000].astype(np.float32)
     clean = streamed(tetrode_sort, traces)[0]

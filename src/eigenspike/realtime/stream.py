@@ -22,6 +22,7 @@ from eigenspike.preprocessing.matched_filters import MatchedFilters
 from eigenspike.preprocessing.snippets import Window
 from eigenspike.realtime.pace import Backlog
 from eigenspike.realtime.preprocessor import LivePreprocessor
+from eigenspike.realtime.sizes import SizeCheck
 from eigenspike.realtime.spike_scores import spike_scores
 from eigenspike.sorting.edits import Succession
 from eigenspike.sorting.matching.bank import TemplateBank, build_bank
@@ -89,6 +90,7 @@ class StreamSorter:
             [group.peak_offsets + window.before - group.window.before for group in groups]
         )
         self._units = np.concatenate([group.units for group in groups])
+        self._sizes = SizeCheck(groups, self._bank.channels)
         self._oldest = int(DELAY_MS * model.rate_hz / 1000)
 
         # The matcher leaves out a window at each end, so there is room for those as well.
@@ -103,7 +105,7 @@ class StreamSorter:
         self._filled: int = 0  # of the step that is pending
         self.samples = 0  # pushed so far
         self.artefact_samples = 0  # of those, the ones in which some group had an artefact
-        self.misfits = 0  # spikes withheld because they left too much unexplained
+        self.misfits = 0  # spikes withheld as too small, or for leaving too much unexplained
         self.backlog = Backlog()
         self._warm_up()
 
@@ -147,6 +149,7 @@ class StreamSorter:
     def _reset(self) -> None:
         for preprocessor in self._preprocessors:
             preprocessor.reset()
+        self._sizes.reset()
         self._residual[:] = 0
         self._filled, self._first = 0, self.samples
         self._quiet_until = np.full(len(self._peaks), self.samples)  # no template fires twice
@@ -173,9 +176,11 @@ class StreamSorter:
         due, found = [], match(self._trial, self._filters, self._bank)
         for template, start, amplitude in zip(*(column.tolist() for column in found), strict=True):
             age = now - round(start) - self._peaks[template]
+            sample, fit = self.samples - age, Fit(template, start, amplitude, 0.0)
+            self._sizes.notice(sample, fit)
             if self._oldest - step - _SLACK < age <= self._oldest:
-                due.append((self.samples - age, Fit(template, start, amplitude, 0.0)))
-                self._inspect(*due[-1])
+                due.append((sample, fit))
+                self._inspect(sample, fit)
 
         events = []
         for sample, fit in sorted(due):
@@ -184,6 +189,9 @@ class StreamSorter:
             elif sample >= self._quiet_until[fit.template]:
                 subtract(self._state, self._bank, fit, 1.0)
                 self._quiet_until[fit.template] = sample + self._window.before
+                if not self._sizes.accept(sample, fit):
+                    self.misfits += 1
+                    continue
                 scores = partial(spike_scores, self._trial, now, self._groups, fit)
                 unit = self._succession.heir(self._units[fit.template], scores)
                 if unit is not None and unit != UNASSIGNED:

@@ -12,9 +12,9 @@ from eigenspike.sorting.matching.collection import MatchedSpikes
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.model import GroupModel
 
-_LARGER = 2.0  # what a spike this many times larger leaves behind can pass for a smaller one
+LARGER = 2.0  # what a spike this many times larger leaves behind can pass for a smaller one
 _FEWEST_TYPICAL = 8
-_SMALL_SD, _SMALL_IF_SHADOWED_SD = 3.5, 2.5
+SMALL_SD, SMALL_IF_SHADOWED_SD = 3.5, 2.5
 _MISFIT_SHARE, _MISFIT_IF_SHADOWED = 0.25, 1.0  # of a spike's own energy, beyond the usual misfit
 _MISFIT_SD = 6.0
 _LOCKED = 0.5  # of that margin, for a match at a lag at which most are false
@@ -91,7 +91,7 @@ def measure_fits(model: GroupModel, spikes: MatchedSpikes) -> Fits:
     unmatched = members_of(np.where(matched, -1, spikes.sites), len(neighbours))
     clusters = [*zip(templates.sites, hosts.members, strict=True), *enumerate(unmatched)]
     list(in_threads(mark, [cluster for cluster in clusters if len(cluster[1])]))
-    shadowed = locked | (largest > _LARGER * heights)
+    shadowed = locked | (largest > LARGER * heights)
     return Fits(energies, misfits, heights, shadowed, largest > 0, locked, hosts)
 
 
@@ -138,7 +138,7 @@ def plausible(model: GroupModel, spikes: MatchedSpikes, fits: Fits) -> np.ndarra
         allowed = np.where(fits.locked[own], _LOCKED * chance, chance + shares * fits.energies[own])
         alike = misfits - usual_misfit < allowed
 
-        sds = np.where(shadowed, _SMALL_IF_SHADOWED_SD, _SMALL_SD)
+        sds = np.where(shadowed, SMALL_IF_SHADOWED_SD, SMALL_SD)
         large = np.zeros(len(own), bool)
         for state in (False, True):  # a neuron's spikes shrink within a burst, and only there
             typical = clear & (follows[own] == state)
