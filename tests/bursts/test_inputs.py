@@ -16,6 +16,7 @@ from eigenspike.bursts.tables import (
     sub_burst_table,
     well_table,
 )
+from eigenspike.bursts.time_order import in_time_order
 from eigenspike.bursts.wells import split_wells
 from eigenspike.data import Activity, InputError, SpikeTrains
 from eigenspike.io.tables.events import read_events
@@ -199,3 +200,14 @@ def test_spikes_in_time_order_are_neither_copied_nor_changed():
     assert np.shares_memory(next(split_wells(spikes)).times_s, spikes.times_s)
     np.testing.assert_equal(burst_table(analyze(spikes)), burst_table(analyze(SPIKES)))
     assert np.array_equal(spikes.times_s, SPIKES.times_s[order])
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_time_order_equals_a_plain_sort(monkeypatch, copy):
+    monkeypatch.setattr("eigenspike.bursts.time_order.STRETCH_SPIKES", 20)
+    rng = np.random.default_rng(0)
+    times_s, sources = rng.gamma(0.5, 30, 5000).round(1) - 7, rng.integers(9, size=5000, dtype="i4")
+    order = np.lexsort((sources, times_s))
+    expected, given = (times_s[order], sources[order]), (times_s.copy(), sources.copy())
+    np.testing.assert_equal(in_time_order(times_s, sources, copy), expected)
+    np.testing.assert_equal((times_s, sources), given if copy else expected)

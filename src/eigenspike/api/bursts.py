@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from eigenspike.api.keywords import Inputs, Place, ReadKeywords
-from eigenspike.api.origin import Origin
+from eigenspike.api.origin import Origin, as_path
 from eigenspike.api.reading import read
-from eigenspike.data import InputError, Progress, silent
+from eigenspike.data import InputError, Progress, SpikeTrains, silent
 from eigenspike.data.events import EventTimes
 from eigenspike.io.options import ANALYSABLE, whole_number
 
@@ -76,6 +76,7 @@ def analyze_bursts(
     from eigenspike.api.results.by_file import acquisition_of
     from eigenspike.bursts.analysis import analyze
     from eigenspike.bursts.result import AxionRule
+    from eigenspike.bursts.time_order import sorted_in_place
 
     source: Any = read(data, want=ANALYSABLE, **options)
     components = whole_number("components", components)
@@ -88,6 +89,9 @@ def analyze_bursts(
     rule = {name: value for name, value in rule.items() if value is not None}
     axion_rule = AxionRule(**rule) if rule else None
     trials = _read_events(events, condition, event_name, options)
+    inputs = data if isinstance(data, list | tuple) else [data]
+    if isinstance(source, SpikeTrains) and all(map(as_path, inputs)):
+        source = sorted_in_place(source)
     analysis = analyze(source, events=trials, axion_rule=axion_rule, progress=progress, **choices)
     choices |= rule | {"events": events, "condition": condition, "event_name": event_name}
     origin = Origin.of(data, {**options, **choices})

@@ -1,10 +1,11 @@
-"""A recording's spikes, split into wells and put in time order."""
+"""A recording's spikes, split into wells."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eigenspike.bursts.time_order import in_time_order
 from eigenspike.compute import kernel
 from eigenspike.data import InputError, SpikeTrains
 from eigenspike.data.spans import union
@@ -58,7 +59,7 @@ def split_wells(spikes: SpikeTrains) -> Iterator[WellSpikes]:
             places = np.cumsum(well_of == number, dtype=np.int32) - 1
             times_s, electrodes = times_s[own], places[sources[own]]
         well = WellSpikes(
-            *_in_time_order(np.require(times_s, float, "CWE"), electrodes),
+            *in_time_order(times_s, electrodes),
             len(members),
             observed_s,
             name,
@@ -83,59 +84,6 @@ def _merged(spans_s: np.ndarray) -> np.ndarray:
     if not np.isfinite(spans_s).all() or (spans_s[:, 1] < spans_s[:, 0]).any():
         raise InputError("Each observed span needs a start and a later end, in seconds.")
     return union(spans_s) if len(spans_s) else np.zeros((1, 2))
-
-
-def _in_time_order(times_s: np.ndarray, electrodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A copy, unless they are in order already. It is all the memory that grows with the spikes.
-
-    Spikes are dealt into short stretches first, which sort within the processor's cache.
-    """
-    if _are_in_order(times_s, electrodes):
-        return times_s, np.require(electrodes, np.int32, "CWE")
-    times_s, electrodes, ends = _dealt(times_s, electrodes, len(times_s) // 2**14 + 1)
-    for first, stop in zip(np.r_[0, ends[:-1]], ends, strict=True):
-        order = np.argsort(times_s[first:stop]) + first
-        times_s[first:stop], electrodes[first:stop] = times_s[order], electrodes[order]
-    _order_ties(times_s, electrodes)
-    return times_s, electrodes
-
-
-@kernel
-def _are_in_order(times_s: np.ndarray, electrodes: np.ndarray) -> bool:
-    for spike in range(1, len(times_s)):
-        if (times_s[spike], electrodes[spike]) < (times_s[spike - 1], electrodes[spike - 1]):
-            return False
-    return True
-
-
-@kernel
-def _dealt(
-    times_s: np.ndarray, electrodes: np.ndarray, stretches: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A counting sort into equal stretches of time, and where each stretch ends."""
-    first_s = times_s.min()
-    per_s = stretches / (times_s.max() - first_s + 1.0)
-    places = np.zeros(stretches + 2, np.int64)
-    for time_s in times_s:
-        places[int((time_s - first_s) * per_s) + 1] += 1
-    places = np.cumsum(places)
-    dealt_s, dealt = np.empty_like(times_s), np.empty(len(times_s), np.int32)
-    for spike, time_s in enumerate(times_s):
-        stretch = int((time_s - first_s) * per_s)
-        dealt_s[places[stretch]], dealt[places[stretch]] = time_s, electrodes[spike]
-        places[stretch] += 1
-    return dealt_s, dealt, places
-
-
-@kernel
-def _order_ties(times_s: np.ndarray, electrodes: np.ndarray) -> None:
-    """Simultaneous spikes go by electrode, so that the order of the input cannot matter."""
-    first = 0
-    for spike in range(1, len(times_s) + 1):
-        if spike == len(times_s) or times_s[spike] != times_s[first]:
-            if spike - first > 1:
-                electrodes[first:spike].sort()
-            first = spike
 
 
 @kernel
