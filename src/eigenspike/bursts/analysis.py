@@ -31,7 +31,7 @@ from eigenspike.bursts.responses import (
     sub_burst_responses,
 )
 from eigenspike.bursts.result import AxionRule, BurstAnalysis, Bursts, Well
-from eigenspike.bursts.spread.describe import describe_spread
+from eigenspike.bursts.spread.describe import describe_phases, describe_spread
 from eigenspike.bursts.spread.order import fit_order
 from eigenspike.bursts.spread.origins import even_origins, find_origins
 from eigenspike.bursts.spread.result import NO_BURSTS, NO_REPEATABLE_ORDER, TOO_FEW_BURSTS, Spread
@@ -141,18 +141,18 @@ def _with_spread(well: Well, responses: Responses, chosen: BurstOptions) -> Well
     if len(sample.responding) < 2:
         return replace(well, origins=even_origins(sample))
 
-    onsets, spread, varies = fit_order(sample, ONSET), None, False
+    onsets, places, spread, varies = fit_order(sample, ONSET), None, None, False
     if enough:
         wholes = fit_order(sample, WHOLE)
         judgements = judge(wholes), judge(onsets)
-        whole = describe_spread(wholes, judgements[0], every_burst=True)
-        onset = describe_spread(onsets, judgements[1])
+        whole, onset, places = describe_phases(wholes, onsets, judgements)
         well = replace(well, verdict=whole.verdict, whole=whole, onset=onset)
         clearer = len(onset.paths) > len(whole.paths) or whole.verdict == NO_REPEATABLE_ORDER
         spread, varies = onset if clearer else whole, any(each.varies for each in judgements)
     if sample.reported is not sample:
-        onsets = fit_order(sample.reported, ONSET)
-    return replace(well, origins=find_origins(onsets, spread, varies))
+        onsets, places = fit_order(sample.reported, ONSET), None
+    places = onsets.all_places() if places is None else places
+    return replace(well, origins=find_origins(onsets, places, spread, varies))
 
 
 def _reverberations(spikes: WellSpikes, parts: SubBurstSpans) -> Spread | None:
@@ -163,4 +163,4 @@ def _reverberations(spikes: WellSpikes, parts: SubBurstSpans) -> Spread | None:
     if len(sample.responding) < 2:
         return None
     model = fit_order(sample, WHOLE)
-    return describe_spread(model, judge(model))
+    return describe_spread(model, judge(model), model.all_places())

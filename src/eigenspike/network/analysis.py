@@ -41,7 +41,7 @@ def describe_activity(
     affordable = int(active.sum()) * SAMPLED_SPIKES // max(len(trains.times_s), 1)
     nodes = spread_over(np.flatnonzero(active), int(np.clip(affordable, *SAMPLED_NODES)))
     if len(nodes) > 1 and trains.seconds:
-        connectivity, pair_metrics, node_columns = _between_pairs(JoinedTrains(trains, nodes))
+        connectivity, pair_metrics, node_columns = _between_pairs(trains, nodes)
         metrics |= pair_metrics
         for name, values in node_columns.items():
             columns[name][nodes] = values
@@ -53,8 +53,9 @@ def describe_activity(
 
 
 def _between_pairs(
-    trains: JoinedTrains,
+    well: WellTrains, nodes: np.ndarray
 ) -> tuple[Connectivity, dict[str, float], dict[str, np.ndarray]]:
+    trains = JoinedTrains(well, nodes).gathered()
     sttc = synchrony.tiling_coefficients(trains)
     correlograms = pooled_correlograms(trains)
     metrics = {
@@ -68,5 +69,5 @@ def _between_pairs(
         graph_metrics, graph_columns = graph_measures(edges.pairs, trains.electrode_count)
         metrics |= correlogram_metrics(trains, *correlograms) | graph_metrics
         columns |= graph_columns
-    pairs = Connectivity(trains.chosen, sttc.astype(np.float32), *correlograms, edges)
+    pairs = Connectivity(nodes, sttc.astype(np.float32), *correlograms, edges)
     return pairs, metrics, columns

@@ -22,7 +22,7 @@ END_ISI_S = 0.25
 SHORTEST_PAUSE_S = 0.8
 SHORTEST_BURST_S = 0.05
 FEWEST_SPIKES = 5
-_FEW_ISIS = 32
+_FEW_ISIS, _MANY_ISIS = 32, 1000  # for each range, another way to the median is the fastest
 
 
 def interval_columns(trains: WellTrains) -> dict[str, np.ndarray]:
@@ -61,6 +61,8 @@ def _interval_row(train_s: np.ndarray, well: WellTrains) -> dict[str, float]:
 def isis_within(times_s: np.ndarray, runs: np.ndarray) -> dict[str, np.ndarray]:
     """The mean and the median interval of each (run, 2) of spikes, and their ratio."""
     means_s, medians_s = _mean_and_median_isi(times_s, runs)
+    for run in np.flatnonzero(runs[:, 1] - runs[:, 0] - 1 > _MANY_ISIS):
+        medians_s[run] = median(np.diff(times_s[slice(*runs[run])]))
     return {
         "burst_isi_mean_s": means_s,
         "burst_isi_median_s": medians_s,
@@ -109,6 +111,8 @@ def _mean_and_median_isi(times_s: np.ndarray, runs: np.ndarray) -> np.ndarray:
         if count < 1:
             continue
         statistics[0, run] = (times_s[first + count] - times_s[first]) / count
+        if count > _MANY_ISIS:
+            continue
         if count > _FEW_ISIS:
             statistics[1, run] = np.median(np.diff(times_s[first : first + count + 1]))
             continue

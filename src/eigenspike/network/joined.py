@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenspike.compute import kernel
-from eigenspike.network.trains import TIE_S, WellTrains
+from eigenspike.network.trains import GATHERED_SPIKES, TIE_S, WellTrains
 
 PIECE_SPIKES = 2**18
 _SLACK_S = 1e-3  # so that rounding cannot cut a margin short
@@ -53,6 +53,15 @@ class JoinedTrains:
         numbers = np.full(self.well.electrode_count, -1, np.int32)
         numbers[self.chosen] = np.arange(len(self.chosen))
         return numbers
+
+    def gathered(self) -> "JoinedTrains":
+        """The same, copied out of the well if they are few, so as to pass the rest only once."""
+        if self.counts.sum() > min(GATHERED_SPIKES, len(self.well.times_s) / 2):
+            return self
+        pieces = [(s[first:stop], e[first:stop]) for s, e, first, stop in self.pieces()]
+        clock_s, electrodes = map(np.concatenate, zip(*pieces, strict=True))
+        whole_s = np.array([[0, self.seconds]])
+        return JoinedTrains.of(WellTrains(clock_s, electrodes, self.electrode_count, whole_s))
 
     def each(self, electrodes: np.ndarray | slice = slice(None)) -> Iterator[np.ndarray]:
         """The rising times of every electrode, or of these."""

@@ -99,10 +99,14 @@ def _counts(electrodes: np.ndarray, spans: np.ndarray, count: int) -> np.ndarray
 def _by_electrode(
     times_s: np.ndarray, electrodes: np.ndarray, wanted: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
-    """A counting sort. Unwanted spikes go to a spare place at the end, which needs no branch."""
-    gathered_s = np.empty(bounds[-1] + 1)
-    places = np.where(wanted, bounds[:-1], bounds[-1])
-    for spike, electrode in enumerate(electrodes):
-        gathered_s[places[electrode]] = times_s[spike]
-        places[electrode] += wanted[electrode]
+    """A counting sort. The wanted spikes of a stretch are listed first, without branching."""
+    gathered_s, places, listed = np.empty(bounds[-1]), bounds.copy(), np.empty(2**12, np.uint64)
+    for start in range(0, len(times_s), len(listed)):
+        count = 0
+        for spike in range(np.uint64(start), np.uint64(min(start + len(listed), len(times_s)))):
+            listed[np.uint64(count)] = spike  # unsigned indices spare a test for negative ones
+            count += wanted[np.uint32(electrodes[spike])]
+        for spike in listed[:count]:
+            gathered_s[places[electrodes[spike]]] = times_s[spike]
+            places[electrodes[spike]] += 1
     return gathered_s

@@ -24,28 +24,38 @@ from eigenspike.bursts.spread.variance import stability
 from eigenspike.bursts.spread.verdict import Judgement
 
 
-def describe_spread(model: OrderModel, judgement: Judgement, every_burst: bool = False) -> Spread:
-    """Single bursts' fits and waves are those of the sample, unless `every_burst` is asked for."""
+def describe_phases(
+    wholes: OrderModel, onsets: OrderModel, judgements: tuple[Judgement, Judgement]
+) -> tuple[Spread, Spread, np.ndarray]:
+    """The spread of whole bursts and of onsets, and the onsets' places, reading each burst once."""
+    sample, parts = wholes.sample, []
+    for net in sample.all_bursts():
+        scores, singles = wholes.score(net), np.full((len(net), 4), np.nan)
+        if net is not sample.net:
+            latencies_ms = sample.in_ms(single_times(sample, net, wholes.phase.latency))
+            planes = waves.single_waves(sample.responses.positions_um, latencies_ms)
+            singles = np.column_stack([wholes.fits(scores, judgements[0].varies), *planes])
+        parts.append((wholes.place(scores), onsets.place(onsets.score(net)), singles))
+    places, onset_places, singles = map(np.vstack, zip(*parts, strict=True))
+    whole = describe_spread(wholes, judgements[0], places, singles)
+    return whole, describe_spread(onsets, judgements[1], onset_places), onset_places
+
+
+def describe_spread(
+    model: OrderModel, judgement: Judgement, places: np.ndarray, singles: np.ndarray | None = None
+) -> Spread:
+    """From every burst's place. `singles` has the fit and the plane of those outside the sample."""
     sample, band = model.sample, model.phase.latency
     responses, candidates = sample.responses, judgement.candidates
     verdict = candidates[0] if len(candidates) == 1 else UNDECIDED
     clusters = judgement.clusters if verdict in PATH_VERDICTS else None
     sampled_ms = sample.in_ms(single_times(sample, sample.net, band))
     sampled_fits = model.fits(model.scores, judgement.varies)
-
-    def described(net: np.ndarray) -> np.ndarray:
-        scores, latencies_ms = model.score(net), sample.in_ms(single_times(sample, net, band))
-        planes = waves.single_waves(responses.positions_um, latencies_ms)
-        return np.column_stack([model.fits(scores, judgement.varies), *planes, model.place(scores)])
-
-    if every_burst and responses.count > len(sample.net):
-        columns = np.vstack([described(net) for net in sample.all_bursts()])
-    else:
-        columns = np.c_[np.full((responses.count, 4), np.nan), model.places]
     sampled_planes = waves.single_waves(responses.positions_um, sampled_ms)
-    columns[responses.sample, :4] = np.column_stack([sampled_fits, *sampled_planes])
-    fits, directions_deg, speeds = columns[:, :3].T
-    planar, places = columns[:, 3] == 1, columns[:, 4:]
+    singles = np.full((responses.count, 4), np.nan) if singles is None else singles
+    singles[responses.sample] = np.column_stack([sampled_fits, *sampled_planes])
+    fits, directions_deg, speeds = singles[:, :3].T
+    planar = singles[:, 3] == 1
     labels = np.full(responses.count, 0 if verdict == ONE_PATH else NO_PATH)
     if clusters:
         labels = clusters.labels(places)

@@ -40,8 +40,7 @@ class OrderModel:
     def axes(self) -> np.ndarray:
         return self.all_axes[: self.partition.axes]
 
-    @cached_property
-    def places(self) -> np.ndarray:
+    def all_places(self) -> np.ndarray:
         """(burst, axis) on `all_axes`, for every burst, in the sample or not."""
         return np.vstack([self.place(self.score(net)) for net in self.sample.all_bursts()])
 

@@ -29,13 +29,16 @@ FEWEST_AT_SITE = 4  # and this many
 MOST_COMPARED = 500
 
 
-def find_origins(model: OrderModel, spread: Spread | None, varies: bool) -> Origins:
-    """From a model of the onsets. Where `spread` has paths, each has a site of its own.
+def find_origins(
+    model: OrderModel, places: np.ndarray, spread: Spread | None, varies: bool
+) -> Origins:
+    """From a model of the onsets, and every burst's place in it.
 
-    `spread` is None with too few bursts for a verdict; all are then put down to one site.
+    Where `spread` has paths, each has a site of its own. It is None with too few bursts for a
+    verdict; all are then put down to one site.
     """
     sample = model.sample
-    leading = _Leading(model, varies)
+    leading = _Leading(model, places, varies)
     if spread and spread.verdict == NO_REPEATABLE_ORDER:
         centres = np.empty((0, len(model.mean)))
     else:
@@ -67,8 +70,8 @@ def even_origins(sample: Sample) -> Origins:
 class _Leading:
     """Each electrode's chance of leading a burst. Lateness is in SDs of the typical noise."""
 
-    def __init__(self, model: OrderModel, varies: bool) -> None:
-        self.model, count = model, len(model.scores)
+    def __init__(self, model: OrderModel, places: np.ndarray, varies: bool) -> None:
+        self.model, self.places, count = model, places, len(model.scores)
         self.axes = model.axes[: len(model.axes) * varies]
         variances = model.residuals(len(self.axes)).var(axis=0) * model.rank_units**2
         mean = model.mean * model.rank_units
@@ -84,7 +87,7 @@ class _Leading:
         self.trust = np.maximum(1 - model.noise_beyond(len(model.axes)) / spreads, 0)
 
     def chances(self, bursts: np.ndarray) -> np.ndarray:
-        places = self.model.places[bursts, : len(self.axes)] * self.trust
+        places = self.places[bursts, : len(self.axes)] * self.trust
         lateness = self.mean + places @ self.axes * self.units
         odds = np.exp(SHARPNESS * (lateness.min(axis=1, keepdims=True) - lateness))
         return odds / odds.sum(axis=1, keepdims=True)
