@@ -47,6 +47,14 @@ def test_two_halves_of_a_cluster_are_judged_by_their_times(sorting, large_s, sma
     assert f"{pair.similarity:.2f}" in pair_evidence(pair)
 
 
+def test_clusters_that_overlap_are_a_pair_though_their_waveforms_differ(sorting):
+    halved = curate(sorting, split=[0], drop=[1, 2])
+    means = halved.shapes.means.copy()
+    means[4] = np.roll(means[4], 6, axis=1)
+    [pair] = like_pairs(replace(halved, shapes=replace(halved.shapes, means=means)))
+    assert pair.units == [3, 4] and pair.similarity < 0.8 and pair.isolation < 4
+
+
 def test_a_rig_s_dead_time_is_no_sign_of_one_neuron(sorting):
     """No two of these spikes are within 3 ms, whichever neurons fired them."""
     assert {pair.verdict for pair in like_pairs(sorting)} == {"apart"}

@@ -98,13 +98,13 @@ def _highest(frames: np.ndarray, heights: np.ndarray, hold: int) -> np.ndarray:
 
 
 @kernel
-def _subtract_averages(signal: np.ndarray, quick: float, sluggish: float, whole: bool) -> None:
+def _subtract_averages(signal: np.ndarray, fast_rate: float, slow_rate: float, whole: bool) -> None:
     """Both averages start at the first sample, so that an offset causes no step."""
     for channel in range(signal.shape[1]):
         fast = slow = signal[0, channel]
         for frame in range(len(signal)):
-            fast_step = (signal[frame, channel] - fast) * quick
-            slow_step = (signal[frame, channel] - slow) * sluggish
+            fast_step = (signal[frame, channel] - fast) * fast_rate
+            slow_step = (signal[frame, channel] - slow) * slow_rate
             fast += np.floor(fast_step) if whole else fast_step
             slow += np.floor(slow_step) if whole else slow_step
             signal[frame, channel] = fast - slow

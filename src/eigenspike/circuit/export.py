@@ -218,8 +218,6 @@ def _test_samples(circuit: Circuit) -> np.ndarray:
     if blueprint.trigger:
         ends = np.searchsorted(test_set.times, test_set.times + _VECTOR_FRAMES)
         counts = ends - np.arange(len(ends))
-        first, frames = (
-            max(test_set.times[counts.argmax()] - 2 * blueprint.window, 0),
-            _VECTOR_FRAMES,
-        )
+        first = max(test_set.times[counts.argmax()] - 2 * blueprint.window, 0)
+        frames = _VECTOR_FRAMES
     return circuit.digitise(test_set.samples[first : first + frames] + test_set.offsets)

@@ -63,7 +63,7 @@ class Tab:
         """Brings a figure into sight, and gives an expression for its plot once that is drawn."""
         found = f"document.querySelector({card!r})"
         self.js(f"{found}.scrollIntoView({{block: 'center'}})")
-        self.until(f"{found}.classList.contains('drawn') && !{found}.outdated")
+        self.until(f"{found}.classList.contains('drawn')")
         return f"{found}.querySelector('.plot')"
 
 

@@ -31,11 +31,6 @@ def planted():
 def draw_round(tab, card, left, right):
     """Outlines the whole height of a plot, between these fractions of its width."""
     tab.plot(card)
-    # A figure that is still to be drawn may move this one, as its caption changes.
-    tab.until(
-        "[...document.querySelectorAll('#curate figure')]"
-        ".every(it => !it.inSight || it.classList.contains('drawn') && !it.outdated)"
-    )
     [box] = tab.boxes(f"{card} .nsewdrag")
     x0, x1 = (box["x"] + 2 + share * (box["width"] - 4) for share in (left, right))
     top, bottom = box["top"] + 2, box["bottom"] - 2
@@ -79,6 +74,21 @@ def test_an_over_split_and_a_false_merge_are_repaired(tab, planted, tmp_path, mo
     assert curated.units["unit"].tolist() == [3, 7, 8, 9]
     assert curated.units["label"].tolist() == ["good", "good", "multi-unit", "good"]
     assert score_labels(truth, curated.spikes.units).accuracy > 0.99
+
+
+def test_drawing_figures_and_outlining_spikes_take_turns(tab, cut_sort, tmp_path):
+    page = tmp_path / "report.html"
+    page.write_text(sort_page.render(cut_sort, source="cut"), encoding="utf-8")
+    tab.open(page.as_uri() + "#curate")
+    tab.plot("#curate-scores")
+    [(x, y)] = tab.centres("#curate-scores .nsewdrag")
+    grips = f"document.elementFromPoint({x}, {y}).matches('.nsewdrag')"
+    change = "document.querySelector('#plane').onchange()"
+    assert tab.js(f"[{grips}, ({change}, {grips})]") == [True, False]
+
+    other_unit = "document.querySelector('tr[data-view]:not(.chosen)').click()"
+    tab.js(f"addEventListener('mouseup', () => {other_unit}, {{capture: true, once: true}})")
+    draw_round(tab, "#curate-amplitudes", 0, 0.5)
 
 
 def test_a_pair_is_drawn_from_its_own_spikes(tab, cut_sort, tmp_path):

@@ -23,7 +23,7 @@ ONE_NEURON = ("bursts", "turns", "duplicate", "refractory", "overlap")
 BURSTS, TURNS, DUPLICATE, REFRACTORY, OVERLAP = ONE_NEURON
 INDEPENDENT, APART = "independent", "apart"
 
-ALIKE = 0.8  # the cosine between mean waveforms, below which a pair is not examined
+ALIKE = 0.8  # the cosine between mean waveforms
 BURST_MS, SAME_SPIKE_MS = 15.0, 0.5
 _TIME_BINS = 16
 _EXCLUSIVE = 0.7  # two steady neurons give at most 0.5, and a clean handover 1
@@ -32,7 +32,7 @@ _SAMPLED_SPIKES = 400
 
 @dataclass(frozen=True)
 class UnitPair:
-    """Two units of like shape. A figure that needs spike times is NaN without them."""
+    """Two units that are alike or overlap. A figure that needs spike times is NaN without them."""
 
     large: int
     small: int
@@ -67,7 +67,7 @@ class UnitPair:
 
 @once_per_sorting
 def like_pairs(sorting: Sorting) -> list[UnitPair]:
-    """Every pair of like shape, those most likely to be one neuron first."""
+    """Every pair that is alike or overlaps, those most likely to be one neuron first."""
     trains, separations = unit_trains(sorting), isolations(sorting)
     dead_ms = dead_times_ms(sorting).clip(max=REFRACTORY_MS)
     fired = np.array([len(members) > 0 for members in unit_members(sorting)], bool)
@@ -81,8 +81,8 @@ def like_pairs(sorting: Sorting) -> list[UnitPair]:
         for b in smaller[np.isin(channels[smaller, 0], channels[a])].tolist():
             slots_a, slots_b = np.nonzero(channels[a][:, None] == channels[b])
             similarity = np.sum(means[a, slots_a] * means[b, slots_b]) / (norms[a] * norms[b])
-            if similarity >= ALIKE:
-                isolation = separations[a].get(b, separations[b].get(a, np.nan))
+            isolation = separations[a].get(b, separations[b].get(a, np.nan))
+            if similarity >= ALIKE or isolation < WELL_ISOLATED:
                 timing = _timing(trains[a], trains[b], dead_ms[a]) if trains else ()
                 pairs.append(UnitPair(a, b, float(similarity), isolation, *timing))
     order = [*ONE_NEURON, APART, INDEPENDENT]

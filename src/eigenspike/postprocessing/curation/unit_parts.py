@@ -66,10 +66,8 @@ def merged(parts: Sequence[UnitPart]) -> UnitPart:
 
 def divided(sorting: Sorting, unit: UnitPart, parts: np.ndarray, count: int) -> list[UnitPart]:
     """`count` pieces, by each spike's part. The stored scores tell how their waveforms differ."""
-    scores, sides = (
-        scores_on(sorting, unit.spikes, unit.channels),
-        [parts == n for n in range(count)],
-    )
+    scores = scores_on(sorting, unit.spikes, unit.channels)
+    sides = [parts == n for n in range(count)]
     scores -= scores.sum(axis=0) / max(len(scores), 1)
     waves, noise = score_waveforms(sorting, unit, scores), noise_of(sorting, unit.channels)
     steps = [scores[side].sum(axis=0) / max(side.sum(), 1) for side in sides]
@@ -115,11 +113,8 @@ def with_units(sorting: Sorting, new: Mapping[int, UnitPart], id_count: int) -> 
         added = np.full((id_count - len(rows), *rows.shape[1:]), padding, rows.dtype)
         return np.concatenate([rows, added])
 
-    channels, means, examples = (
-        grown(old.channels, -1),
-        grown(old.means, 0),
-        grown(old.examples, np.nan),
-    )
+    channels, means = grown(old.channels, -1), grown(old.means, 0)
+    examples = grown(old.examples, np.nan)
     for number, unit in new.items():
         units[unit.spikes], amplitudes[unit.spikes] = number, unit.amplitudes
         slots = min(len(unit.channels), channels.shape[1])

@@ -22,6 +22,7 @@ function figureOf(card) {
 
 async function draw(card) {
   const plot = $(".plot", card);
+  card.outdated = false;
   const { data, layout, frames, caption } = figureOf(card);
   if (caption !== undefined) $("figcaption", card).textContent = caption;
   plot.classList.toggle("space", Boolean(layout.scene));
@@ -32,7 +33,7 @@ async function draw(card) {
   plot.on("plotly_click", ({ points: [point] }) => {
     if (point.data.meta === "links" && point.customdata) location.href = point.customdata;
   });
-  card.classList.add("drawn");
+  card.classList.toggle("drawn", !card.outdated);
   card.dispatchEvent(new Event("drawn"));
 }
 
@@ -42,26 +43,42 @@ function erase(card) {
   Plotly.purge($(".plot", card));
 }
 
+// Drawing or erasing any plot makes Plotly cancel the timers of all, and an outline is reported by
+// one that runs up to 100 ms after the drag. So changes wait for a drag, and a little longer.
+const AFTER_DRAG_MS = 150;
+let dragOver = Promise.resolve();
+
+function holdForDrag({ target, button }) {
+  if (button || !target.closest(".plot")) return;
+  dragOver = new Promise((resume) => {
+    for (const ending of ["pointerup", "pointercancel"]) {
+      addEventListener(ending, () => setTimeout(resume, AFTER_DRAG_MS), { once: true });
+    }
+  });
+}
+
+document.addEventListener("pointerdown", holdForDrag, { capture: true });
+
 // One change at a time, with a pause between, so that the page answers while it draws.
 let changes = Promise.resolve();
 
 function refresh(card) {
   const change = async () => {
+    for (let awaited; awaited !== dragOver; ) await (awaited = dragOver);
     const wanted = card.isConnected && card.inSight && window.Plotly;
-    const drawn = card.classList.contains("drawn");
     const spent = card.outdated || !card.isConnected || $("canvas", card);
-    if (wanted && (card.outdated || !drawn)) {
-      card.outdated = false;
-      await draw(card);
-    }
-    if (!wanted && drawn && spent) erase(card);
+    if (wanted && !card.classList.contains("drawn")) await draw(card);
+    if (!wanted && spent && $(".plot", card).data) erase(card);
     await new Promise((resume) => setTimeout(resume));
   };
   changes = changes.then(change).catch(reportError);
 }
 
+// Until its turn comes, the old figure is dimmed and ignores the pointer: an outline drawn on it
+// would be wiped half way, or be taken for one round the new figure's spikes.
 function redraw(card) {
   card.outdated = true;
+  card.classList.remove("drawn");
   refresh(card);
 }
 

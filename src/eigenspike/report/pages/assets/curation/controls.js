@@ -5,6 +5,7 @@ let { units, made } = afterEdits(edits);
 let shown = []; // the ids of one unit or two
 let drawnSplit = null; // an edit that waits for the user's word
 const button = (act) => $(`[data-act="${act}"]`, curation);
+const OUTLINE_FIRST = "Draw round some spikes first";
 const isSorted = (unit) => unit.id < overview.idCount;
 
 // The live units that hold spikes of one of the result's, the largest first.
@@ -17,6 +18,8 @@ function heirs(id) {
     .map((it) => it.id);
 }
 
+const mainHeir = (id) => heirs(id)[0];
+
 function judgement([a, b]) {
   if (!b) {
     const doubt = overview.queue.find((item) => String(item.units) === String(a.id));
@@ -27,10 +30,7 @@ function judgement([a, b]) {
   if (!a.count || !b.count) return ["", "One of them has no spikes in this recording."];
   const [ours, theirs] = [a, b].map((unit) => unit.pieces.map((piece) => piece.sorted.id));
   if (ours.some((id) => theirs.includes(id))) {
-    return [
-      "Parts of one sorted unit.",
-      "Two neurons would form two clusters.",
-    ];
+    return ["Parts of one sorted unit.", "Two neurons would form two clusters."];
   }
   const joins = ([p, q]) => ours.includes(p) && theirs.includes(q);
   const pair = overview.pairs.find((it) => joins(it.units) || joins(it.units.toReversed()));
@@ -62,9 +62,9 @@ function show(ids, fromQueue = false) {
   $$("figure", curation).forEach(redraw);
 }
 
-function offerSplit(edit, note = "Draw round some spikes first") {
+function offerSplit(edit) {
   drawnSplit = edit;
-  Object.assign(button("split"), { disabled: !edit, title: edit ? "" : note });
+  Object.assign(button("split"), { disabled: !edit, title: edit ? "" : OUTLINE_FIRST });
   button("split").firstChild.textContent = edit ? `Split ${edit.units[0]} ` : "Split ";
   button("split").classList.toggle("primary", Boolean(edit));
 }
@@ -85,10 +85,7 @@ function queueRow(item) {
     $("#queue .chosen")?.classList.remove("chosen");
     row.classList.add("chosen");
     keepInList(row);
-    show(
-      item.units.map((id) => heirs(id)[0]),
-      true,
-    );
+    show(item.units.map(mainHeir), true);
   };
   const row = element("button", { onclick }, element("b", {}, item.units.join(" + ")), item.title);
   return row;
@@ -100,7 +97,7 @@ function stepQueue(sibling) {
 }
 
 function isSettled({ units: [a, b] }) {
-  return b === undefined ? (units.get(a)?.labelled ?? !units.has(a)) : heirs(a)[0] === heirs(b)[0];
+  return b === undefined ? (units.get(a)?.labelled ?? !units.has(a)) : mainHeir(a) === mainHeir(b);
 }
 
 // Edits
@@ -161,7 +158,7 @@ const chosenId = () => overview.units[chosen].id;
 
 function compareChosen() {
   const likest = overview.pairs.find((pair) => pair.units.includes(chosenId()))?.units ?? [];
-  show([chosenId(), ...likest].map((id) => heirs(id)[0]));
+  show([chosenId(), ...likest].map(mainHeir));
   curation.scrollIntoView();
 }
 
@@ -194,9 +191,10 @@ for (const card of $$("figure", curation)) {
   const plot = $(".plot", card);
   card.makeFigure = () => makers[card.id.replace("curate-", "")](shown.map((id) => units.get(id)));
   card.addEventListener("drawn", () => {
-    plot.on("plotly_selected", (it) =>
-      it?.lassoPoints && it.selections.length === 1 ? outlined(plot, it.lassoPoints) : offerSplit(null),
-    );
+    plot.on("plotly_selected", (it) => {
+      if (it?.lassoPoints && it.selections.length === 1) outlined(plot, it.lassoPoints);
+      else offerSplit(null);
+    });
     plot.on("plotly_deselect", () => offerSplit(null));
   });
 }
@@ -241,4 +239,4 @@ equipView();
 $("#queue").append(...overview.queue.map(queueRow));
 listEdits();
 if (overview.queue.length) $("#queue button").click();
-else show([heirs(chosenId())[0]]);
+else show([mainHeir(chosenId())]);

@@ -69,8 +69,7 @@ function scatter(units, x, y, layout, caption) {
     hoverinfo: "none",
   }));
   const [drawn, count] = [sum(data.map((it) => it.x.length)), sum(units.map((it) => it.count))];
-  if (drawn < count)
-    caption += ` ${commas(drawn)} of ${commas(count)} are shown.`;
+  if (drawn < count) caption += ` ${commas(drawn)} of ${commas(count)} are shown.`;
   layout = { ...layout, dragmode: "lasso", hovermode: false, meta: { x, y } };
   return { data, layout, caption };
 }
@@ -107,15 +106,8 @@ function waveform(unit, channel) {
   const pieces = unit.pieces.filter((piece) => pieceWaveform(piece, channel));
   const waves = pieces.map((piece) => pieceWaveform(piece, channel));
   const counts = pieces.map((piece) => countOf(piece) || 1);
-  return (
-    waves[0]?.map(
-      (_, at) =>
-        dot(
-          counts,
-          waves.map((wave) => wave[at]),
-        ) / sum(counts),
-    ) ?? []
-  );
+  const valuesAt = (at) => waves.map((wave) => wave[at]);
+  return waves[0]?.map((_, at) => dot(counts, valuesAt(at)) / sum(counts)) ?? [];
 }
 
 function waveformsFigure(units) {
