@@ -55,6 +55,25 @@ def test_one_wells_artefacts_cost_the_other_nothing_and_a_dead_well_is_named(tet
     assert sorting.channels.left_out == dict.fromkeys("4567", "flat")
 
 
+def test_one_wells_artefacts_shorten_a_file_only_for_its_own_units(tetrode):
+    clean, later = np.split(tetrode.traces, 2)
+    spoilt = later.copy()
+    spoilt[20_000:40_000] += np.int16(9000 * np.sin(np.arange(20_000)))[:, None]
+
+    def file(*wells):
+        recordings = (replace(tetrode.recording, segments=(Segment(each),)) for each in wells)
+        return side_by_side(*recordings, wells=("A1", "A2"))
+
+    result = eigenspike.sort([file(clean, clean), file(spoilt, later)])
+    rates = result.rates_by_file.merge(result.units[["unit", "well"]])
+    lost_s = np.diff(result.sorting.voltage.artefacts_s).sum()
+    shortened = (rates["well"] == "A1") & (rates["file"] == "input 1")
+    assert 2 < lost_s < 2.5 and (shortened.sum(), len(rates)) == (3, 12)
+    observed_s = SECONDS / 2 - lost_s * shortened
+    np.testing.assert_allclose(rates["observed_s"], observed_s)
+    np.testing.assert_allclose(rates["firing_rate"], rates["num_spikes"] / observed_s)
+
+
 @pytest.mark.parametrize("units", [4, 8])
 def test_a_fixed_count_is_of_all_groups_together(tetrode, units):
     sorting, _ = sort_voltage(side_by_side(tetrode.recording, tetrode.recording), units=units)

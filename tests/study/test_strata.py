@@ -37,6 +37,15 @@ def test_each_genotype_has_its_own_curve_and_controls(findings):
     assert "Genotype WT: falls" in caption and "Genotype KO: falls" in caption
 
 
+def test_a_well_is_a_per_cent_of_the_controls_of_its_own_genotype(findings):
+    wells = crossed(drug=["vehicle", "TTX"], genotype=["WT", "KO"], replicate="ab")
+    rates = [1.0, 3, 7, 9, 1, 1, 2, 2]  # the controls' means are 2 in WT, and 8 in KO
+    figures = study_page.figures(findings(wells.to_dict("list") | {RATE: rates}))
+    vehicle, _, ttx, _ = figures[f"{RATE}_per_cent_of_control"].data
+    assert vehicle["y"].tolist() == [50, 150, 87.5, 112.5]
+    assert ttx["y"].tolist() == [50, 50, 25, 25]
+
+
 def test_neither_the_compound_nor_a_range_of_doses_parts_wells_from_their_controls(findings):
     wells = crossed(drug=["TTX"], dose=[0] * 8 + DOSES)
     wells.loc[:2, ["drug", "dose"]] = "untreated", 0
