@@ -10,6 +10,7 @@ from eigenspike.data import InputError, Probe, Recording, Segment
 from eigenspike.preprocessing.blocks import plan_blocks
 from eigenspike.report.text.unit_reasons import unit_table
 from eigenspike.simulate import layout, score_spikes, simulate_voltage
+from eigenspike.sorting.assembly import assemble
 from eigenspike.sorting.matching.collection import joined
 from eigenspike.sorting.pipeline import finish, fit, match_blocks, sort_voltage
 
@@ -79,6 +80,22 @@ def test_waveforms_are_the_high_passed_microvolts_around_the_spike_times(tetrode
         np.testing.assert_allclose(shapes.means[unit, :, shapes.peak_sample], at_peaks, atol=10)
     np.testing.assert_allclose(shapes.means[:, 0].argmin(axis=1), shapes.peak_sample, atol=1)
     np.testing.assert_allclose(sorting.channels.noise, 8, rtol=0.2)
+
+
+def test_a_mean_waveform_leaves_out_spikes_on_ripples_but_not_small_ones(tetrode):
+    recording, model = tetrode.recording, fit(tetrode.recording)
+    [found] = match_blocks(recording, model.groups)
+    rippled, shrunk = found.shown.copy(), found.shown.copy()
+    rippled[::6] += 15 * np.cos(2 * np.pi * 180 * np.arange(rippled.shape[2]) / 30_000)
+    shrunk[::3] *= 0.4
+    clean, after_ripples, after_shrinking = (
+        assemble(recording, model, [found._replace(shown=shown)]).shapes.means
+        for shown in (found.shown, rippled, shrunk)
+    )
+    np.testing.assert_allclose(after_ripples, clean, atol=4)  # µV; the ripples would add 20
+    np.testing.assert_allclose(
+        after_shrinking.min(axis=(1, 2)), 0.8 * clean.min(axis=(1, 2)), rtol=0.1
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from eigenspike.sorting.result import (
     Spikes,
     VoltageNotes,
 )
+from eigenspike.sorting.rows import without_outliers
 
 _EXAMPLES, _EXAMPLE_SLOTS = 24, 4
 _EXCERPT_S, _EXCERPT_CHANNELS, _EXCERPT_SPIKES = 0.1, 16, 6
@@ -107,7 +108,10 @@ def _features(model: VoltageModel) -> Features:
 
 
 def _shapes(model: VoltageModel, found: Sequence[MatchedSpikes], gains: np.ndarray) -> Shapes:
-    """Averages of real spikes. The template counts as one more, so that a silent unit has one."""
+    """Real spikes and their means, without those that a ripple or a larger spike has spoiled.
+
+    The template counts as one more, so that a silent unit has a mean.
+    """
     window, rows = model.window, int(model.unit_ids.max(initial=-1)) + 1
     width = max(group.shown_slots.shape[1] for group in model.groups)
     channels = np.full((rows, width), -1)
@@ -127,6 +131,7 @@ def _shapes(model: VoltageModel, found: Sequence[MatchedSpikes], gains: np.ndarr
                 group.waveforms[template, slots[template]], group.window.before - delay, 1
             )
             prior = window.holding(prior, group.window)
+            spikes = without_outliers(spikes, prior)
             channels[unit, : len(used)] = group.in_recording(used)
             means[unit, : len(used)] = (spikes.sum(axis=0) + prior) / (len(spikes) + 1) * own_gains
             chosen = spikes[spread_over(np.arange(len(spikes)), _EXAMPLES)] * own_gains

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenspike.postprocessing.curation.scores import as_rows, scores_on, shared_channels
+from eigenspike.postprocessing.curation.scores import scores_on, shared_channels
 from eigenspike.sorting.edits import SplitClassifier, Succession
 from eigenspike.sorting.model import VoltageModel
 from eigenspike.sorting.result import UNASSIGNED, Sorting
+from eigenspike.sorting.rows import flattened
 
 
 def fit_classifier(
@@ -20,7 +21,7 @@ def fit_classifier(
     """
     spikes, labels = np.concatenate(units), np.concatenate(parts)
     channels = shared_channels(sorting, spikes)
-    rows = as_rows(scores_on(sorting, spikes, channels)).astype(np.float64)
+    rows = flattened(scores_on(sorting, spikes, channels)).astype(np.float64)
     members, width = [rows[labels == part] for part in range(count)], rows.shape[1]
     centres = np.array([each.mean(axis=0) for each in members])
     residuals = [each - centre for each, centre in zip(members, centres, strict=True)]
@@ -46,7 +47,7 @@ def classified(
     scores = scores_on(sorting, spikes, classifier.channels)
     turned = scores @ (basis.components[: scores.shape[2]] @ classifier.components.T)
     offsets = (basis.mean - classifier.mean) @ classifier.components.T
-    return classifier.parts(as_rows(turned + offsets), source)
+    return classifier.parts(flattened(turned + offsets), source)
 
 
 def curated_model(model: VoltageModel, sorting: Sorting) -> VoltageModel:

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from eigenspike.compute import serial_blas
 from eigenspike.data import InputError
 from eigenspike.postprocessing.curation.editor import Editor
-from eigenspike.postprocessing.curation.scores import as_rows, scores_on
+from eigenspike.postprocessing.curation.scores import scores_on
 from eigenspike.sorting.clustering.isosplit import bisect
 from eigenspike.sorting.result import Sorting
+from eigenspike.sorting.rows import flattened
 
 
 def curate(
@@ -50,4 +51,4 @@ def _bisected(editor: Editor, unit: int) -> tuple[int, ...]:
         raise InputError(f"Unit {unit} has too few spikes to split.")
     scores = scores_on(editor.sorting, whole.spikes, whole.channels)
     with serial_blas():
-        return editor.split([unit], bisect(as_rows(scores)))
+        return editor.split([unit], bisect(flattened(scores)))

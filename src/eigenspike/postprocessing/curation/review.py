@@ -12,12 +12,13 @@ from eigenspike.compute import serial_blas
 from eigenspike.data.sampling import spread_over
 from eigenspike.pca import principal_axes
 from eigenspike.postprocessing.caching import once_per_sorting
-from eigenspike.postprocessing.curation.scores import as_rows, scores_on, shared_channels
+from eigenspike.postprocessing.curation.scores import scores_on, shared_channels
 from eigenspike.postprocessing.dead_time import dead_times_ms
 from eigenspike.postprocessing.isolation import WELL_ISOLATED, isolations
 from eigenspike.postprocessing.trains import unit_members, unit_trains
 from eigenspike.sorting.intervals import FEWEST_EXPECTED, REFRACTORY_MS, refractory_pairs
 from eigenspike.sorting.result import Sorting
+from eigenspike.sorting.rows import flattened
 
 ONE_NEURON = ("bursts", "turns", "duplicate", "refractory", "overlap")
 BURSTS, TURNS, DUPLICATE, REFRACTORY, OVERLAP = ONE_NEURON
@@ -116,7 +117,7 @@ def divisible_units(sorting: Sorting) -> list[int]:
         for unit, members in enumerate(unit_members(sorting)):
             spikes = spread_over(members, _SAMPLED_SPIKES)
             if len(spikes) >= _SAMPLED_SPIKES // 5:
-                rows = as_rows(scores_on(sorting, spikes, shared_channels(sorting, spikes)))
+                rows = flattened(scores_on(sorting, spikes, shared_channels(sorting, spikes)))
                 if _best_separation(principal_axes(rows, 3).project(rows)) >= WELL_ISOLATED:
                     found.append(unit)
     return found

@@ -34,8 +34,3 @@ def scores_on(sorting: Sorting, spikes: np.ndarray, channels: np.ndarray) -> np.
         return scores
     mean = (scores * known).sum(axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
     return np.where(known, scores, mean.astype(np.float32))
-
-
-def as_rows(scores: np.ndarray) -> np.ndarray:
-    """(spike, feature), even where there is no spike."""
-    return scores.reshape(len(scores), scores.shape[1] * scores.shape[2])

@@ -8,7 +8,7 @@ from eigenspike.data.sampling import golden_spread
 from eigenspike.io.edits.page_edits import EDITS_VERSION
 from eigenspike.postprocessing.curation.drawn import Coordinates, fingerprint
 from eigenspike.postprocessing.curation.review import ONE_NEURON, divisible_units
-from eigenspike.postprocessing.curation.scores import as_rows, scores_on
+from eigenspike.postprocessing.curation.scores import scores_on
 from eigenspike.postprocessing.curation.unit_parts import UnitPart, noise_of, score_waveforms
 from eigenspike.postprocessing.labels import MULTI_UNIT, NOISE
 from eigenspike.report.figures import style
@@ -22,6 +22,7 @@ from eigenspike.report.figures.sort.unit_figures import (
 )
 from eigenspike.report.text import sort_review, sort_words
 from eigenspike.sorting.result import Sorting
+from eigenspike.sorting.rows import flattened
 
 _SCORE_STEP_SD = 0.2
 _TICK_S = 1e-4
@@ -129,7 +130,7 @@ def _sample(coordinates: Coordinates, unit: int) -> Spec:
     sorting, places, members = coordinates.sorting, coordinates.places, coordinates.members[unit]
     drawn = _DRAWN.chosen(members, places, sorting.unit_count)
     part, channels = UnitPart.of(sorting, unit, drawn), coordinates.channels(unit)
-    scores = as_rows(scores_on(sorting, drawn, channels))
+    scores = flattened(scores_on(sorting, drawn, channels))
     centre = scores.sum(axis=0) / max(len(scores), 1)
     # From 128, most steps fill only the low byte of their two.
     steps = np.rint((scores - centre) / _SCORE_STEP_SD + 128).clip(-32_000, 32_000)

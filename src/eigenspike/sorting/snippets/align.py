@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.compute import kernel
-from eigenspike.sorting.snippets.rows import flattened
+from eigenspike.sorting.rows import flattened
 
 _OTHER_POLARITY = 0.6  # so that a spike's rebound does not outbid its peak
 

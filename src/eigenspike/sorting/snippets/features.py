@@ -7,7 +7,7 @@ import numpy as np
 from eigenspike.pca import principal_axes
 from eigenspike.sorting.clustering.isosplit import find_clusters
 from eigenspike.sorting.members import members_of
-from eigenspike.sorting.snippets.rows import flattened, squares, without_outliers
+from eigenspike.sorting.rows import flattened, squares, without_outliers
 
 MOST_FEATURES = 24
 # Whitening in full would raise bands that hold only rounding and the error of interpolation.

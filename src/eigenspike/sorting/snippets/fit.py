@@ -13,12 +13,12 @@ from eigenspike.sorting.clustering.isosplit import (
 )
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.result import UNASSIGNED
+from eigenspike.sorting.rows import flattened, squares, without_outliers
 from eigenspike.sorting.snippets.align import common_window, fit_aligner, shifted
 from eigenspike.sorting.snippets.features import fit_projection, measure_noise
 from eigenspike.sorting.snippets.mixture import fit_mixture
 from eigenspike.sorting.snippets.model import Scaling, WaveformGroupModel
 from eigenspike.sorting.snippets.overlaps import fit_templates
-from eigenspike.sorting.snippets.rows import flattened, squares, without_outliers
 
 NOISE_SPIKES = 3000
 FEWEST_SPIKES = 8

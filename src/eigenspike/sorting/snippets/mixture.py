@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.sorting.result import UNASSIGNED
-from eigenspike.sorting.snippets.rows import squares, without_outliers
+from eigenspike.sorting.rows import squares, without_outliers
 
 _DEGREES_OF_FREEDOM = 20.0
 _OUTLIER = 3.0  # times the distance of a cluster's median member

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspike.sorting.result import UNASSIGNED
+from eigenspike.sorting.rows import flattened, squares
 from eigenspike.sorting.snippets.align import Aligner
 from eigenspike.sorting.snippets.mixture import StudentMixture
 from eigenspike.sorting.snippets.overlaps import OverlapTemplates
-from eigenspike.sorting.snippets.rows import flattened, squares
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenspike.data.sampling import spread_over
 from eigenspike.sorting.result import UNASSIGNED
-from eigenspike.sorting.snippets.rows import flattened, squares, without_outliers
+from eigenspike.sorting.rows import flattened, misfits, squares, without_outliers
 
 _SIZES = (0.75, 1.25)  # of the mean: two and a half times a neuron's usual variation
 _NOISIER = 3.0  # a side fits with up to this many times the median spike's squared residual
@@ -53,6 +53,5 @@ def fit_templates(
     for cluster, members in enumerate(clusters):
         core = without_outliers(aligned[spread_over(members, 1000)])
         means[cluster] = mean = core.mean(axis=0)
-        sizes = flattened(core) @ mean.ravel() / (np.vdot(mean, mean) + 1e-9)
-        spreads[cluster] = np.median(squares(core - sizes[:, None, None] * mean)) / mean.size
+        spreads[cluster] = np.median(misfits(core, mean)) / mean.size
     return OverlapTemplates(means, spreads, peak_sample)

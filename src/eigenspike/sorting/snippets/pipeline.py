@@ -25,6 +25,7 @@ from eigenspike.sorting.clustering.isosplit import FEWEST_TO_SPLIT
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.request import check_units
 from eigenspike.sorting.result import UNASSIGNED, Sorting
+from eigenspike.sorting.rows import flattened
 from eigenspike.sorting.snippets.assembly import assemble
 from eigenspike.sorting.snippets.checks import (
     check_model,
@@ -37,7 +38,6 @@ from eigenspike.sorting.snippets.checks import (
 from eigenspike.sorting.snippets.fit import find_neurons, fit_group
 from eigenspike.sorting.snippets.labelling import ClusterLabels, GroupSpikes, label_spikes
 from eigenspike.sorting.snippets.model import WaveformModel
-from eigenspike.sorting.snippets.rows import flattened
 from eigenspike.sorting.snippets.timing import units_by_timing
 from eigenspike.sorting.snippets.unit_count import with_unit_count
 

@@ -9,9 +9,9 @@ from eigenspike.data.sampling import spread_over
 from eigenspike.sorting.clustering.isosplit import bisect
 from eigenspike.sorting.members import members_of
 from eigenspike.sorting.result import UNASSIGNED
+from eigenspike.sorting.rows import flattened, without_outliers
 from eigenspike.sorting.snippets.fit import ShiftedCluster, Unit, with_clusters
 from eigenspike.sorting.snippets.labelling import ClusterLabels, GroupSpikes
-from eigenspike.sorting.snippets.rows import flattened, without_outliers
 
 
 def with_unit_count(
