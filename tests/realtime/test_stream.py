@@ -113,6 +113,18 @@ def test_a_far_smaller_spike_is_a_units_only_in_its_burst(tetrode, tetrode_sort)
     assert samples[units == unit] == pytest.approx([6000, peak], abs=1)
 
 
+def test_a_very_large_spike_is_not_withheld_for_what_it_leaves_itself():
+    small, lags = simulate_voltage("wire", units=1, duration_s=10), np.arange(-60, 120)
+    wave = 6 * small.traces[small.samples[1:-1, None] + lags, 0].mean(axis=0)
+    peaks = np.arange(1000, 299_000, 2503)
+    learnt, wider = (small.traces.astype(np.float32) for _ in range(2))
+    learnt[peaks[:, None] + lags, 0] += wave
+    wider[peaks[:, None] + lags, 0] += np.interp(lags / 1.15, lags, wave)
+    result = eigenspike.sort(learnt, rate_hz=30_000)
+    samples, units, _ = streamed(result, wider[:50_000])
+    assert samples[units == result.units["snr"].argmax()] == pytest.approx(peaks[:20], abs=2)
+
+
 def test_missing_values_do_not_stop_it(tetrode, tetrode_sort):
     traces = tetrode.traces[:30_000].astype(np.float32)
     clean = streamed(tetrode_sort, traces)[0]

@@ -154,6 +154,7 @@ class StreamSorter:
         self._filled, self._first = 0, self.samples
         self._quiet_until = np.full(len(self._peaks), self.samples)  # no template fires twice
         self._suspect_until = np.zeros(self.channel_count, np.int64)
+        self._unexplained = np.zeros(self.channel_count)  # the most energy, while suspect
 
     def _step(self) -> list[tuple[int, int, float]]:
         residual, now, step = self._residual, self._now, len(self._pending)
@@ -184,7 +185,7 @@ class StreamSorter:
 
         events = []
         for sample, fit in sorted(due):
-            if sample < self._suspect_until[self._bank.channels[fit.template, 0]]:
+            if self._is_suspect(sample, fit):
                 self.misfits += 1
             elif sample >= self._quiet_until[fit.template]:
                 subtract(self._state, self._bank, fit, 1.0)
@@ -200,12 +201,22 @@ class StreamSorter:
 
     def _inspect(self, sample: int, fit: Fit) -> None:
         """Templates fit an artefact too, but leave much of it. Distrust those channels a while."""
-        stats, peak = self._bank.templates[fit.template], self._now - (self.samples - sample)
-        channels = self._bank.channels[fit.template, : min(stats["slots"], 4)]
+        slots, peak = self._bank.templates[fit.template]["slots"], self._now - self.samples + sample
+        channels = self._bank.channels[fit.template, : min(slots, 4)]
         reach = self._window.before
         left = self._trial[channels, peak - reach : peak + reach].ravel()
-        if left @ left > _MISFIT * len(left) + _MISFIT_SHARE * fit.amplitude**2 * stats["energy"]:
+        if (unexplained := left @ left - _MISFIT * len(left)) > self._may_leave(fit):
+            earlier = self._unexplained[channels] * (sample < self._suspect_until[channels])
+            self._unexplained[channels] = np.maximum(earlier, unexplained)
             self._suspect_until[channels] = sample + _SUSPECT_STEPS * len(self._pending)
+
+    def _is_suspect(self, sample: int, fit: Fit) -> bool:
+        """Not if it is so large that it could have left all that itself."""
+        site = self._bank.channels[fit.template, 0]
+        return sample < self._suspect_until[site] and self._unexplained[site] > self._may_leave(fit)
+
+    def _may_leave(self, fit: Fit) -> float:
+        return _MISFIT_SHARE * fit.amplitude**2 * self._bank.templates[fit.template]["energy"]
 
     def _checked(self, block: Any) -> np.ndarray:
         block = np.asarray(block)
