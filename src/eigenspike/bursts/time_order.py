@@ -25,7 +25,8 @@ def in_time_order(
     Simultaneous spikes go by electrode, so that the order of the input cannot matter.
     """
     given = times_s, electrodes
-    times_s, electrodes = np.require(times_s, float, "CWE"), np.require(electrodes, np.int32, "CWE")
+    times_s = np.require(np.asarray(times_s), float, ["C", "W"])
+    electrodes = np.require(np.asarray(electrodes), np.int32, ["C", "W"])
     if _are_in_order(times_s, electrodes):
         return times_s, electrodes
     if copy:

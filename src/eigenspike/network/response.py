@@ -85,8 +85,8 @@ def describe_response(
     # The scan cuts off the tails of a response, where it sinks into the spontaneous firing.
     quiet_s = TAIL_SPIKES / (columns["baseline_rate_hz"] or np.nan)
     margin_s = np.fmin(TAIL_SHARE * (end_s - start_s), quiet_s)
-    wider_s = np.clip([start_s - margin_s, end_s + margin_s], edges_s[0], edges_s[-1])
-    return columns | _excitation(train_s, events_s, *wider_s, -bins.edges_s[0])
+    start_s, end_s = np.clip([start_s - margin_s, end_s + margin_s], edges_s[0], edges_s[-1])
+    return columns | _excitation(train_s, events_s, start_s, end_s, -bins.edges_s[0])
 
 
 def _excitation(

@@ -59,7 +59,7 @@ class WellTrains:
         while len(waiting):
             firsts = np.unique(waiting, return_index=True)[1]
             held = np.cumsum(np.bincount(firsts, self.counts[waiting[firsts]], len(waiting)))
-            now, waiting = np.split(waiting, [max(np.sum(held <= GATHERED_SPIKES), 1)])
+            now, waiting = np.split(waiting, [max(int(np.sum(held <= GATHERED_SPIKES)), 1)])
             wanted = np.bincount(now, minlength=self.electrode_count) > 0
             bounds = np.r_[0, np.cumsum(self.counts * wanted)]
             gathered_s = _by_electrode(self.times_s, self.electrodes, wanted, bounds)

@@ -82,7 +82,7 @@ def concentration(directions_deg: np.ndarray) -> float:
 
 def _too_few_contacts(places_um: np.ndarray) -> bool:
     """Neurons of one electrode share a contact."""
-    return np.count_nonzero(np.diff(np.sort(places_um @ [1, 1j]))) + 1 < FEWEST_POINTS
+    return len(np.unique(places_um @ [1, 1j])) < FEWEST_POINTS
 
 
 def _placed(
