@@ -115,10 +115,11 @@ def test_a_direct_response_counts_before_the_burst_that_follows(well_of):
     assert responses["response_probability"].ravel() == pytest.approx([0.6, 1, 0.6, 1], abs=0.05)
 
 
-def test_a_baseline_shorter_than_the_response_does_not_raise_its_probability(well_of):
+@pytest.mark.parametrize("baseline_s", [0.05, 0])
+def test_a_short_baseline_or_none_does_not_raise_the_probability(well_of, baseline_s):
     rng, events_s = np.random.default_rng(0), np.arange(1.0, 301)
-    idle_s = rng.choice(events_s, 2700) + rng.uniform(-0.05, 0.4, 2700)  # 20 Hz, in trials alone
+    idle_s = rng.choice(events_s, 2700) + rng.uniform(-baseline_s, 0.4, 2700)  # about 20 Hz
     evoked_s = events_s[::2].repeat(12) + rng.uniform(0.05, 0.25, 1800)
-    well = well_of([np.r_[idle_s, evoked_s]], events_s[:, None] + [-0.05, 0.4])
+    well = well_of([np.r_[idle_s, evoked_s]], events_s[:, None] + [-baseline_s, 0.4])
     found = find_responses(well, EventTimes(events_s, np.zeros(300, int)), None).responses
     assert found["response_probability"].item() == pytest.approx(0.5, abs=0.1)

@@ -82,19 +82,26 @@ def describe_response(
     }
     if chosen.sign < 0:
         return columns
+    idle_s = bins.edges_s[0], 0.0
+    if not bins.baseline:  # nothing was recorded before the events
+        idle_s = max((edges_s[0], start_s), (end_s, edges_s[-1]), key=np.ptp)
     # The scan cuts off the tails of a response, where it sinks into the spontaneous firing.
     quiet_s = TAIL_SPIKES / (columns["baseline_rate_hz"] or np.nan)
     margin_s = np.fmin(TAIL_SHARE * (end_s - start_s), quiet_s)
     start_s, end_s = np.clip([start_s - margin_s, end_s + margin_s], edges_s[0], edges_s[-1])
-    return columns | _excitation(train_s, events_s, start_s, end_s, -bins.edges_s[0])
+    return columns | _excitation(train_s, events_s, start_s, end_s, idle_s)
 
 
 def _excitation(
-    train_s: np.ndarray, events_s: np.ndarray, start_s: float, end_s: float, baseline_s: float
+    train_s: np.ndarray,
+    events_s: np.ndarray,
+    start_s: float,
+    end_s: float,
+    idle_s: tuple[float, float],
 ) -> dict[str, float]:
-    """A trial responds if it has more spikes here than is usual in as long before the event."""
+    """A trial responds if it has more spikes here than is usual in as long of `idle_s`."""
     spikes, first_spikes_ms = _spikes_within(train_s, events_s, start_s, end_s)
-    idle = _idle_spikes(train_s, events_s, end_s - start_s, baseline_s)
+    idle = _idle_spikes(train_s, events_s, end_s - start_s, *idle_s)
     usual = median(idle)
     responds, by_chance = spikes > usual, np.mean(idle > usual)
     return {
@@ -105,16 +112,16 @@ def _excitation(
 
 
 def _idle_spikes(
-    train_s: np.ndarray, events_s: np.ndarray, length_s: float, baseline_s: float
+    train_s: np.ndarray, events_s: np.ndarray, length_s: float, from_s: float, to_s: float
 ) -> np.ndarray:
-    """Each trial's spikes in so long a time of baseline, made up from earlier trials' if need be.
+    """Each trial's spikes in so long a time up to `to_s`, made up from earlier trials' if need be.
 
-    What lies before the baseline may be unrecorded, or the response to the event before.
+    What lies before `from_s` may be unrecorded, or a response.
     """
-    if baseline_s <= 0:
+    if to_s <= from_s:
         return np.zeros(len(events_s))
-    parts = int(np.ceil(length_s / baseline_s))
-    spikes, _ = _spikes_within(train_s, events_s, -length_s / parts, 0)
+    parts = int(np.ceil(length_s / (to_s - from_s)))
+    spikes, _ = _spikes_within(train_s, events_s, to_s - length_s / parts, to_s)
     return np.sum([np.roll(spikes, back) for back in range(parts)], axis=0)
 
 
