@@ -194,7 +194,7 @@ def test_a_delay_is_found_at_the_onset_of_bursts_that_last_seconds():
 
 
 def test_a_recurrent_network_shows_a_path_only_with_spatial_structure():
-    shapeless = RecurrentNetwork(targets=600, excitability_scatter=0.08, heard=1)
+    shapeless = RecurrentNetwork(targets=576, excitability_scatter=0.08, heard=1)
     corner = RecurrentNetwork(reach_um=250, origins_um=((175, 175),))
     first, second = (analyze(simulate_network(each, 80)).wells[0] for each in (shapeless, corner))
     assert (first.verdict, first.whole.travelling) == ("order_without_delay", False)

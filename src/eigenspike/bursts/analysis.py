@@ -141,18 +141,18 @@ def _with_spread(well: Well, responses: Responses, chosen: BurstOptions) -> Well
     if len(sample.responding) < 2:
         return replace(well, origins=even_origins(sample))
 
-    onsets, places, spread, varies = fit_order(sample, ONSET), None, None, False
+    onsets, projections, spread, varies = fit_order(sample, ONSET), None, None, False
     if enough:
         wholes = fit_order(sample, WHOLE)
         judgements = judge(wholes), judge(onsets)
-        whole, onset, places = describe_phases(wholes, onsets, judgements)
+        whole, onset, projections = describe_phases(wholes, onsets, judgements)
         well = replace(well, verdict=whole.verdict, whole=whole, onset=onset)
         clearer = len(onset.paths) > len(whole.paths) or whole.verdict == NO_REPEATABLE_ORDER
         spread, varies = onset if clearer else whole, any(each.varies for each in judgements)
     if sample.reported is not sample:
-        onsets, places = fit_order(sample.reported, ONSET), None
-    places = onsets.all_places() if places is None else places
-    return replace(well, origins=find_origins(onsets, places, spread, varies))
+        onsets, projections = fit_order(sample.reported, ONSET), None
+    projections = onsets.all_projections() if projections is None else projections
+    return replace(well, origins=find_origins(onsets, projections, spread, varies))
 
 
 def _reverberations(spikes: WellSpikes, parts: SubBurstSpans) -> Spread | None:
@@ -163,4 +163,4 @@ def _reverberations(spikes: WellSpikes, parts: SubBurstSpans) -> Spread | None:
     if len(sample.responding) < 2:
         return None
     model = fit_order(sample, WHOLE)
-    return describe_spread(model, judge(model), model.all_places())
+    return describe_spread(model, judge(model), model.all_projections())

@@ -26,7 +26,7 @@ PATH_COST = 3.0  # in log likelihood: a further path must be clearly better, not
 # lead the best continuum by this much log likelihood for each burst.
 LEAD_PER_BURST = 0.02
 LEAD_SCATTER = 0.3  # about the SD of one burst's share in that lead
-WAVERING = 0.05  # within paths, as a share of the variance between them
+WAVERING_WITHIN = 0.05  # is allowed in paths, as a share of the variance between them
 CLEAN_LEAD = 0.25  # a burst; paths that are parted more cleanly than this may waver more
 SURE_LEAD = 4.0  # standard errors; more counts for nothing. Set against it, in the same unit, are
 WAVERING_COST = 3.0  # for each standard error of wavering beyond what is allowed,
@@ -50,8 +50,8 @@ class Clusters:
     def separate(self) -> Answer:
         return Answer.by(self.evidence, 1)
 
-    def labels(self, places: np.ndarray) -> np.ndarray:
-        return self.paths[self.mixture.nearest(places[:, : len(self.mixture.variances)])]
+    def labels(self, projections: np.ndarray) -> np.ndarray:
+        return self.paths[self.mixture.nearest(projections[:, : len(self.mixture.variances)])]
 
 
 def find_clusters(model: OrderModel, delayed: Answer) -> Clusters | None:
@@ -59,11 +59,11 @@ def find_clusters(model: OrderModel, delayed: Answer) -> Clusters | None:
 
     `delayed` says whether the mean order is part of each path, and not a matter of shape.
     """
-    found = in_plane = _divided(model, len(model.axes), delayed)
+    found = in_plane = _best_division(model, len(model.axes), delayed)
     if len(model.axes) == 1:
         # Three paths span two axes, and in few or noisy bursts the second is too faint to show by
         # its variance. On the first alone, they would pass for a continuum.
-        in_plane = _divided(model, 2, delayed)
+        in_plane = _best_division(model, 2, delayed)
         if in_plane and in_plane.paths.max() >= 2 and (not found or _outdoes(in_plane, found)):
             found = in_plane
     if in_plane and in_plane.lead > 0 and _no_common_path(model, delayed):
@@ -82,8 +82,8 @@ def _no_common_path(model: OrderModel, delayed: Answer) -> bool:
     return model.phase is WHOLE and not delayed.yes and delayed.confidence >= 1
 
 
-def _divided(model: OrderModel, axes: int, delayed: Answer) -> Clusters | None:
-    points = model.place(model.scores)[:, :axes]
+def _best_division(model: OrderModel, axes: int, delayed: Answer) -> Clusters | None:
+    points = model.project(model.scores)[:, :axes]
     noise = max(model.noise_beyond(axes), FINEST * float(points.var(axis=0).sum()))
     sample = spread_over(points, MOST_FITTED)
     rng = np.random.default_rng(0)
@@ -120,9 +120,9 @@ def _evidence(
     between = means.var(axis=0).sum()
     shared = 0 if _no_common_path(model, delayed) else max(model.partition.shared.value, 0)
     likeness = float(shared / (shared + between))
-    places_um, count = model.sample.places_um, clusters.max() + 1
-    within = partition(orders - means, model.scale.common, places_um, count).concerted
-    allowed = max(WAVERING, lead / fitted - CLEAN_LEAD) * between
+    positions_um, count = model.sample.positions_um, clusters.max() + 1
+    within = partition(orders - means, model.scale.common, positions_um, count).concerted
+    allowed = max(WAVERING_WITHIN, lead / fitted - CLEAN_LEAD) * between
     wavering = max(within.value - allowed**2, 0) / (within.error or 1e-30)
     ahead = (lead - LEAD_PER_BURST * fitted) / (LEAD_SCATTER * np.sqrt(fitted))
     return min(ahead - LIKENESS_COST * likeness, SURE_LEAD) - WAVERING_COST * wavering, likeness

@@ -23,42 +23,44 @@ from eigenspike.bursts.spread.timing import single_times, unit_rows
 from eigenspike.bursts.spread.variance import stability
 from eigenspike.bursts.spread.verdict import Judgement
 
+_FIT_COLUMNS = 4  # the fit of a burst's order; its plane's direction, speed, and whether that fits
+
 
 def describe_phases(
     wholes: OrderModel, onsets: OrderModel, judgements: tuple[Judgement, Judgement]
 ) -> tuple[Spread, Spread, np.ndarray]:
-    """The spread of whole bursts and of onsets, and the onsets' places, reading each burst once."""
-    sample, parts = wholes.sample, []
-    for net in sample.all_bursts():
-        scores, singles = wholes.score(net), np.full((len(net), 4), np.nan)
-        if net is not sample.net:
-            latencies_ms = sample.in_ms(single_times(sample, net, wholes.phase.latency))
-            planes = waves.single_waves(sample.responses.positions_um, latencies_ms)
-            singles = np.column_stack([wholes.fits(scores, judgements[0].varies), *planes])
-        parts.append((wholes.place(scores), onsets.place(onsets.score(net)), singles))
-    places, onset_places, singles = map(np.vstack, zip(*parts, strict=True))
-    whole = describe_spread(wholes, judgements[0], places, singles)
-    return whole, describe_spread(onsets, judgements[1], onset_places), onset_places
+    """The spread of whole bursts and of onsets, and the onsets' projections, in one reading."""
+    parts = []
+    for net in wholes.sample.all_bursts():
+        scores, burst_fits = wholes.score(net), np.full((len(net), _FIT_COLUMNS), np.nan)
+        if net is not wholes.sample.net:
+            burst_fits = _burst_fits(wholes, judgements[0], scores, _latencies_ms(wholes, net))
+        parts.append((wholes.project(scores), onsets.project(onsets.score(net)), burst_fits))
+    projections, onset_projections, burst_fits = map(np.vstack, zip(*parts, strict=True))
+    whole = describe_spread(wholes, judgements[0], projections, burst_fits)
+    return whole, describe_spread(onsets, judgements[1], onset_projections), onset_projections
 
 
 def describe_spread(
-    model: OrderModel, judgement: Judgement, places: np.ndarray, singles: np.ndarray | None = None
+    model: OrderModel,
+    judgement: Judgement,
+    projections: np.ndarray,
+    burst_fits: np.ndarray | None = None,
 ) -> Spread:
-    """From every burst's place. `singles` has the fit and the plane of those outside the sample."""
+    """From every burst's projection. The sample's own rows of `burst_fits` are filled in here."""
     sample, band = model.sample, model.phase.latency
     responses, candidates = sample.responses, judgement.candidates
     verdict = candidates[0] if len(candidates) == 1 else UNDECIDED
     clusters = judgement.clusters if verdict in PATH_VERDICTS else None
-    sampled_ms = sample.in_ms(single_times(sample, sample.net, band))
-    sampled_fits = model.fits(model.scores, judgement.varies)
-    sampled_planes = waves.single_waves(responses.positions_um, sampled_ms)
-    singles = np.full((responses.count, 4), np.nan) if singles is None else singles
-    singles[responses.sample] = np.column_stack([sampled_fits, *sampled_planes])
-    fits, directions_deg, speeds = singles[:, :3].T
-    planar = singles[:, 3] == 1
+    sampled_ms = _latencies_ms(model, sample.net)
+    if burst_fits is None:
+        burst_fits = np.full((responses.count, _FIT_COLUMNS), np.nan)
+    burst_fits[responses.sample] = _burst_fits(model, judgement, model.scores, sampled_ms)
+    fits, directions_deg, speeds = burst_fits[:, :3].T
+    planar = burst_fits[:, 3] == 1
     labels = np.full(responses.count, 0 if verdict == ONE_PATH else NO_PATH)
     if clusters:
-        labels = clusters.labels(places)
+        labels = clusters.labels(projections)
 
     overall = common_path(sample.reported, band, np.ones(len(labels), bool))
     paths: list[Path] = [overall]
@@ -69,12 +71,12 @@ def describe_spread(
     travels = set(candidates) <= set(PATH_VERDICTS) and planar[responses.sample].mean() >= 0.5
     return Spread(
         verdict=verdict,
-        evidence=_order_test(judgement, block_means(sampled_fits, sample.blocks)),
+        evidence=_order_test(judgement, block_means(fits[responses.sample], sample.blocks)),
         shape_only=verdict == ORDER_WITHOUT_DELAY,
         overall=overall,
         paths=tuple(paths),
         burst_paths=labels,
-        burst_map=rounded(places[:, :2], 8).astype(np.float32),
+        burst_map=rounded(projections[:, :2], 8).astype(np.float32),
         burst_fits=rounded(fits, 10),
         burst_latencies_ms=rounded(sampled_ms, 9),
         burst_directions_deg=np.where(planar, directions_deg, np.nan),
@@ -86,6 +88,18 @@ def describe_spread(
         stability=stability(unit_rows(model.scores), responses.sample),
         direction_concentration=waves.concentration(directions_deg),
     )
+
+
+def _latencies_ms(model: OrderModel, net: np.ndarray) -> np.ndarray:
+    return model.sample.in_ms(single_times(model.sample, net, model.phase.latency))
+
+
+def _burst_fits(
+    model: OrderModel, judgement: Judgement, scores: np.ndarray, latencies_ms: np.ndarray
+) -> np.ndarray:
+    """(burst, _FIT_COLUMNS)"""
+    planes = waves.single_waves(model.sample.responses.positions_um, latencies_ms)
+    return np.column_stack([model.fits(scores, judgement.varies), *planes])
 
 
 def _order_test(judgement: Judgement, block_fits: np.ndarray) -> OrderTest:

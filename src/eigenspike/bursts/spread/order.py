@@ -40,16 +40,16 @@ class OrderModel:
     def axes(self) -> np.ndarray:
         return self.all_axes[: self.partition.axes]
 
-    def all_places(self) -> np.ndarray:
+    def all_projections(self) -> np.ndarray:
         """(burst, axis) on `all_axes`, for every burst, in the sample or not."""
-        return np.vstack([self.place(self.score(net)) for net in self.sample.all_bursts()])
+        return np.vstack([self.project(self.score(net)) for net in self.sample.all_bursts()])
 
-    def place(self, scores: np.ndarray) -> np.ndarray:
+    def project(self, scores: np.ndarray) -> np.ndarray:
         return (scores - self.mean) @ self.all_axes.T
 
     def residuals(self, axes: int) -> np.ndarray:
         """(sampled burst, electrode) what the mean and so many axes leave of the scores."""
-        return self.scores - self.mean - self.place(self.scores)[:, :axes] @ self.all_axes[:axes]
+        return self.scores - self.mean - self.project(self.scores)[:, :axes] @ self.all_axes[:axes]
 
     def noise_beyond(self, axes: int) -> float:
         """The variance of the scores along any other axis."""
@@ -89,12 +89,12 @@ def fit_order(sample: Sample, phase: BurstPhase) -> OrderModel:
         usual_square,
         _reined_in(raw, usual_square),
         1 / (trust * scale.common),
-        partition(unit_rows(raw), scale.common, sample.places_um),
+        partition(unit_rows(raw), scale.common, sample.positions_um),
     )
 
 
 def without_self(changes: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """(axis, burst, electrode): each burst's place on each axis, by the other electrodes."""
+    """(axis, burst, electrode): each burst's projection on each axis, by the other electrodes."""
     return (axes @ changes.T)[..., None] - axes[:, None] * changes
 
 

@@ -30,15 +30,15 @@ MOST_COMPARED = 500
 
 
 def find_origins(
-    model: OrderModel, places: np.ndarray, spread: Spread | None, varies: bool
+    model: OrderModel, projections: np.ndarray, spread: Spread | None, varies: bool
 ) -> Origins:
-    """From a model of the onsets, and every burst's place in it.
+    """From a model of the onsets, and every burst's projection on its axes.
 
     Where `spread` has paths, each has a site of its own. It is None with too few bursts for a
     verdict; all are then put down to one site.
     """
     sample = model.sample
-    leading = _Leading(model, places, varies)
+    leading = _Leading(model, projections, varies)
     if spread and spread.verdict == NO_REPEATABLE_ORDER:
         centres = np.empty((0, len(model.mean)))
     else:
@@ -70,8 +70,8 @@ def even_origins(sample: Sample) -> Origins:
 class _Leading:
     """Each electrode's chance of leading a burst. Lateness is in SDs of the typical noise."""
 
-    def __init__(self, model: OrderModel, places: np.ndarray, varies: bool) -> None:
-        self.model, self.places, count = model, places, len(model.scores)
+    def __init__(self, model: OrderModel, projections: np.ndarray, varies: bool) -> None:
+        self.model, self.projections, count = model, projections, len(model.scores)
         self.axes = model.axes[: len(model.axes) * varies]
         variances = model.residuals(len(self.axes)).var(axis=0) * model.rank_units**2
         mean = model.mean * model.rank_units
@@ -87,8 +87,8 @@ class _Leading:
         self.trust = np.maximum(1 - model.noise_beyond(len(model.axes)) / spreads, 0)
 
     def chances(self, bursts: np.ndarray) -> np.ndarray:
-        places = self.places[bursts, : len(self.axes)] * self.trust
-        lateness = self.mean + places @ self.axes * self.units
+        projections = self.projections[bursts, : len(self.axes)] * self.trust
+        lateness = self.mean + projections @ self.axes * self.units
         odds = np.exp(SHARPNESS * (lateness.min(axis=1, keepdims=True) - lateness))
         return odds / odds.sum(axis=1, keepdims=True)
 

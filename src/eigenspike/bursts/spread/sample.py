@@ -38,7 +38,7 @@ class Sample:
         return np.flatnonzero(responds(self._all_sizes))
 
     @property
-    def places_um(self) -> np.ndarray | None:
+    def positions_um(self) -> np.ndarray | None:
         positions_um = self.responses.positions_um
         return None if positions_um is None else positions_um[self.responding]
 

@@ -59,9 +59,9 @@ def open_end(sample: Sample) -> float:
     levels = levels[:, : np.argmax(levels.sum(axis=(0, 2))) + 1]
     # The other blocks say where each peak is and which responses fall, lest noise be chosen.
     others = levels.sum(axis=0) - levels
-    places = others.argmax(axis=1, keepdims=True)
+    peaks = others.argmax(axis=1, keepdims=True)
     own, expected = (
-        (1 - FALL) * np.take_along_axis(each, places, 1)[:, 0] - each[:, -1]
+        (1 - FALL) * np.take_along_axis(each, peaks, 1)[:, 0] - each[:, -1]
         for each in (levels, others)
     )
     falls = np.sum(own * np.maximum(expected, 0), axis=1)

@@ -43,7 +43,7 @@ class Partition:
 
 
 def partition(
-    orders: np.ndarray, common: np.ndarray, places_um: np.ndarray | None, means: int = 1
+    orders: np.ndarray, common: np.ndarray, positions_um: np.ndarray | None, means: int = 1
 ) -> Partition:
     """From (burst, electrode) scores of length one, which leave out the vector `common`.
 
@@ -54,8 +54,8 @@ def partition(
     changes = (orders - orders.mean(axis=0))[:, some] * np.sqrt(len(common) / len(some))
     covariances = np.array([c.T @ c / len(c) for c in _split(changes, blocks)])
     contacts = np.zeros(len(some), int)
-    if places_um is not None and np.isfinite(places_um).all():
-        contacts = np.unique(places_um[some], axis=0, return_inverse=True)[1]
+    if positions_um is not None and np.isfinite(positions_um).all():
+        contacts = np.unique(positions_um[some], axis=0, return_inverse=True)[1]
     if contacts.max() + 1 < FEWEST_CONTACTS:
         contacts = _cliques(covariances.mean(axis=0), len(orders))
     concerts = _between_contacts(covariances, contacts[:, None] != contacts, common[some])
