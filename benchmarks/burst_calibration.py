@@ -1,6 +1,6 @@
 """How often the verdict is right, from spike times through detection, on simulated wells.
 
-    python benchmarks/burst_calibration.py [--wells 200] [--only null truth quiet harder network]
+    python benchmarks/burst_calibration.py [--wells 200] [--first-seed N] [--only TABLE ...]
 
 Prints Markdown tables. Exits with 1 if a standard condition breaks its bound.
 """
@@ -19,7 +19,7 @@ from eigenspike.simulate.network import Culture, simulate_well
 from eigenspike.simulate.recurrent import RecurrentNetwork, simulate_network
 
 MOST_FALSE, LEAST_RIGHT = 0.05, 0.9
-FIRST_SEED = 10_000  # apart from the tests' seeds
+FIRST_SEED = 70_000  # apart from the tests' seeds, and from those that the rules were chosen on
 
 REVERBERATING = {"reverberations": 4, "interval_s": 10.0}
 TOGETHER = {
@@ -68,7 +68,7 @@ HARDER = {
 CORNERS_UM = ((175.0, 175.0), (1225.0, 1225.0))
 NETWORKS = {
     "No space: the same input to all, unequal excitability": RecurrentNetwork(
-        targets=600, excitability_scatter=0.08, heard=1
+        targets=576, excitability_scatter=0.08, heard=1
     ),
     "No space: random connections": RecurrentNetwork(),
     "Local connections": RecurrentNetwork(250),
@@ -174,9 +174,10 @@ def main():
     tables = {table.__name__: table for table in (null, truth, quiet, harder, network)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wells", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--only", nargs="+", choices=tables, default=["null", "truth", "quiet"])
     args = parser.parse_args()
-    seeds = range(FIRST_SEED, FIRST_SEED + args.wells)
+    seeds = range(args.first_seed, args.first_seed + args.wells)
     held = [bound for name in args.only for bound in tables[name](seeds)]
     return int(not all(held))
 

@@ -1,8 +1,9 @@
 """Do the two halves of a real recording, analysed apart, give the same answers?
 
-    python benchmarks/burst_halves.py DATA_FOLDER
+    python benchmarks/burst_halves.py DATA_FOLDER [--detection]
 
-Prints a Markdown table of the wells that have at least 20 bursts in each half.
+Prints a Markdown table of the wells that have at least 20 bursts in each half. `--detection` asks
+instead whether a shift of the clock, or the loss of a few spikes, changes the bursts found.
 """
 
 import argparse
@@ -13,8 +14,10 @@ import numpy as np
 import pandas as pd
 
 from eigenspike.bursts.analysis import analyze
+from eigenspike.bursts.detection.episodes import find_bursts
 from eigenspike.bursts.spread.result import DECIDED_VERDICTS
 from eigenspike.bursts.tables import well_table
+from eigenspike.bursts.wells import split_wells
 from eigenspike.io.read import read
 
 FEWEST_BURSTS = 20
@@ -55,12 +58,34 @@ def agreement(wells):
     }
 
 
+def detection(paths):
+    rng, moved, changes = np.random.default_rng(0), [], []
+    for well in (well for path in paths for well in split_wells(read(path))):
+        spans, shift_s = find_bursts(well).spans, rng.uniform(0, 1000)
+        if len(spans) >= FEWEST_BURSTS:
+            later = replace(
+                well, times_s=well.times_s + shift_s, observed_s=well.observed_s + shift_s
+            )
+            moved.append(not np.array_equal(find_bursts(later).spans, spans))
+            thinned = well.keeping(rng.random(len(well.times_s)) > 0.05)
+            changes.append(abs(len(find_bursts(thinned).spans) / len(spans) - 1))
+    return (
+        f"a shifted clock changes {sum(moved)} of {len(moved)} wells. Without 5% of the spikes, "
+        "the count changes by {:.0%} (median) and {:.0%} (95th percentile)."
+    ).format(*np.quantile(changes, [0.5, 0.95]))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data, columns = parser.parse_args().data, {}
-    for kind, folders in FOLDERS.items():
-        wells = pd.concat(map(halves, sorted(data.glob(f"{folders}/*.h5"))), ignore_index=True)
+    parser.add_argument("--detection", action="store_true")
+    args, columns = parser.parse_args(), {}
+    paths = {kind: sorted(args.data.glob(f"{folders}/*.h5")) for kind, folders in FOLDERS.items()}
+    if args.detection:
+        print(*(f"{kind}: {detection(files)}" for kind, files in paths.items()), sep="\n")
+        return
+    for kind, files in paths.items():
+        wells = pd.concat(map(halves, files), ignore_index=True)
         columns[kind] = agreement(wells)
         columns[f"{kind}, held out"] = agreement(wells[wells.file.str.contains(HELD_OUT)])
     print("| | " + " | ".join(columns) + " |\n|---|" + "---|" * len(columns))

@@ -9,7 +9,7 @@ Each row runs in a fresh process (Linux). Bursts take two opposite paths. The wa
 - command: `eigenspike bursts` on an HDF5 file of those, with imports, report and saving.
 
 Working memory is the peak of resident memory, less what the process held before it had read any
-spikes, and less those spikes (12 bytes each). The results are part of it.
+spikes, less those spikes (12 bytes each), and less the result, which has a row for every burst.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from eigenspike import analyze_bursts
+from eigenspike import analyze_bursts, load
 from eigenspike.data import SpikeTrains
 
 TONIC_HZ = 0.3
@@ -69,26 +69,28 @@ def prepare(case, way, path):
     return len(spikes.times_s)
 
 
-def peak_gb():
+def peak_mb():
     """Unlike `ru_maxrss`, this is not inherited from the parent."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def measure(way, path):
-    """CPU seconds, and the peak memory before and after."""
+    """CPU seconds, the peak memory before and after, and the size of the result."""
     analyze_bursts(culture(16, 30, 10, 90))  # loads the kernels
-    before_gb = peak_gb()
+    before_mb, start_s, result = peak_mb(), 0, None
     if way == "command":
         sys.argv = ["eigenspike", "bursts", str(path), "-o", str(path.with_suffix(""))]
         with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
             entry_points(group="console_scripts")["eigenspike"].load()()
-        assert (path.with_suffix("") / "report.html").exists()
-        return time.process_time(), before_gb, peak_gb()
-    with path.open("rb") as file:
-        spikes = pickle.load(file)
-    start_s = time.process_time()
-    assert analyze_bursts(spikes).well().verdict == "several_paths"
-    return time.process_time() - start_s, before_gb, peak_gb()
+    else:
+        with path.open("rb") as file:
+            spikes = pickle.load(file)
+        start_s = time.process_time()
+        result = analyze_bursts(spikes)
+    cpu_s, after_mb = time.process_time() - start_s, peak_mb()
+    well = (result or load(path.with_suffix(""))).well()
+    assert well.verdict == "several_paths"
+    return cpu_s, before_mb, after_mb, len(pickle.dumps(well)) / 1e6
 
 
 def main():
@@ -97,16 +99,18 @@ def main():
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--ways", nargs="+", choices=ways, default=ways)
     args = parser.parse_args()
-    print("| Case | Spikes | Way | CPU seconds | Peak, GB | Working, GB |\n|" + "---|" * 6)
+    print("| Case | Spikes | Way | CPU seconds | Peak, MB | Input | Result | Working |")
+    print("|" + "---|" * 8)
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         for case, way in ((case, way) for case in args.only for way in args.ways):
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "spikes.h5"
                 spikes = fresh.submit(prepare, case, way, path).result()
-                cpu_s, before_gb, after_gb = fresh.submit(measure, way, path).result()
-            working_gb = after_gb - before_gb - 12 * spikes / 1e9
-            cells = f"{spikes:,} | {way} | {cpu_s:.1f} | {after_gb:.2f} | {working_gb:.2f}"
-            print(f"| {case} | {cells} |", flush=True)
+                cpu_s, before_mb, after_mb, result_mb = fresh.submit(measure, way, path).result()
+            input_mb = 12 * spikes / 1e6
+            sizes_mb = after_mb, input_mb, result_mb, after_mb - before_mb - input_mb - result_mb
+            cells = " | ".join(f"{size_mb:,.0f}" for size_mb in sizes_mb)
+            print(f"| {case} | {spikes:,} | {way} | {cpu_s:.1f} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

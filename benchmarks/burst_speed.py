@@ -1,4 +1,4 @@
-"""Time of the whole burst analysis, its growth, and SpikeLab's time for its part of the job.
+"""CPU time of the whole burst analysis, its growth, and SpikeLab's for its part of the job.
 
     python benchmarks/burst_speed.py DATA_FOLDER [--spikelab PYTHON]
 
@@ -27,20 +27,20 @@ saved, shuffles = np.load(sys.argv[1]), int(sys.argv[2])
 times_ms, sources = 1e3 * saved["times_s"], saved["sources"]
 data = SpikeData([np.sort(times_ms[sources == source]) for source in np.unique(sources)])
 for _ in range(2):
-    start = time.perf_counter()
+    start = time.process_time()
     peaks_ms = data.get_bursts(thr_burst=2.5, min_burst_diff=1000, burst_edge_mult_thresh=0.2)[0]
-middle = time.perf_counter()
+middle = time.process_time()
 data.align_to_events(peaks_ms, 250, 500).rank_order_correlation(n_shuffles=shuffles)
-print(len(peaks_ms), middle - start, time.perf_counter() - middle)
+print(len(peaks_ms), middle - start, time.process_time() - middle)
 """
 
 
 def timed(spikes, repeats=2):
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         analysis = analyze(spikes)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return sum(well.burst_count for well in analysis.wells), min(seconds)
 
 
@@ -70,7 +70,7 @@ def main():
         print(f"| {name} | {len(spikes.times_s):,} | {bursts:,} | {seconds:.2f} | {peer} |")
 
     # SpikeLab shuffles every pair of bursts 100 times, so a real culture is run with none.
-    print("| Input | Spikes | Bursts | Seconds | SpikeLab |\n|---|---|---|---|---|")
+    print("| Input | Spikes | Bursts | CPU seconds | SpikeLab |\n|---|---|---|---|---|")
     for path in [*sorted(args.data.glob("g2c-c*/*DIV21*.h5")), *args.data.glob("epa-m*/*DIV12*")]:
         row(path.stem, read(path), 0 if path.stem == BESIDE_SPIKELAB else None)
     for bursts, size in ((20, 10), (250, 10), (1000, 10), (4000, 10), (250, 40), (250, 160)):

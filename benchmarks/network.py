@@ -1,6 +1,6 @@
 """How often the functional graph and the test of evoked responses are wrong, and what they cost.
 
-    python benchmarks/network.py DATA
+    python benchmarks/network.py DATA [graph] [evoked] [speed]
 
 DATA is the folder of public recordings.
 """
@@ -29,7 +29,7 @@ CULTURES = {
     "The same as a wave": {"size_scatter": 0.6},
     "Slow waves from all sides": {"spread": "random_directions", "spread_ms": 300},
     "Bursts 5 ms wide": {"spread": "none", "refractory_ms": 2, **SHARP},
-    "The same as a wave ": SHARP,
+    "Those as a wave": SHARP,
     "Unequal rates and widths, clumps, drift": {
         **{"rate_scatter": 0.6, "width_scatter": 0.4, "tonic_scatter": 1, "drift": 0.5},
         **{"clump": 2, "refractory_ms": 2},
@@ -111,7 +111,7 @@ def graph_row(name, unconnected, hosts):
     false = np.mean([density(well) for well in unconnected])
     powers = (np.mean([found(well, share) for well in hosts]) for share in (0.2, 0.4))
     shifted = shifted_null_density(unconnected[0])
-    print(f"| {name.strip()} | {false:.2%} | {shifted:.0%} |", *(f"{p:.0%} |" for p in powers))
+    print(f"| {name} | {false:.2%} | {shifted:.0%} |", *(f"{p:.0%} |" for p in powers))
 
 
 def responses(trains_s, trials, seconds):
