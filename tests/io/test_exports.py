@@ -15,7 +15,7 @@ from eigenspike.io.exporters.nwb import write_nwb
 from eigenspike.io.exporters.nwb_metadata import gather
 from eigenspike.io.exporters.phy import write_phy
 from eigenspike.io.read import read
-from eigenspike.report.text import sort_words
+from eigenspike.report.text.unit_reasons import unit_table
 from eigenspike.simulate import simulate_waveforms
 from eigenspike.simulate.network import Culture, simulate_plate
 from eigenspike.sorting.result import Channels, Features, Shapes, Sorting, Spikes, TemporalBasis
@@ -68,7 +68,7 @@ def analysis():
 
 def tabled(found):
     if isinstance(found, Sorting):
-        return found, sort_words.tables(found).units
+        return found, unit_table(found)
     return DescribedAnalysis(found, well_table(found), "A method."), burst_table(found)
 
 

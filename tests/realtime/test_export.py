@@ -81,10 +81,10 @@ def test_one_of_several_groups_in_volts_with_a_dead_channel():
     result = eigenspike.sort(recording)
     with pytest.raises(InputError, match=r"`group` .* 0, 1"):
         design(result.model, result.sorting, recording)
-    circuit = design(result.model, result.sorting, recording, group="1")
+    circuit = design(result.model, result.sorting, recording, "1")
     assert not circuit.coefficients.components[:, 2::3].any()
     found, own = circuit.sort(volts[:, 3:]), truth.units == 1
-    assert set(found.units) == set(circuit.electrode.units)
+    assert set(found.units) == set(circuit.group.units)
     assert score_spikes(truth.samples[own], truth.units[own], *found, 30_000).accuracy > 0.95
 
 

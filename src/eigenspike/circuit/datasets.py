@@ -66,12 +66,12 @@ def choose_group(sorting: Sorting, name: str | None) -> CircuitGroup:
 
 
 def split_voltage(
-    recording: Recording, samples: np.ndarray, units: np.ndarray, electrode: CircuitGroup
+    recording: Recording, samples: np.ndarray, units: np.ndarray, group: CircuitGroup
 ) -> tuple[LabelledSignal, LabelledSignal]:
     """Stretches from all through the recording, of which every third is kept for testing."""
     length = min(round(_STRETCH_S * recording.rate_hz), max(recording.sample_count // 3, 1))
     blocks = sorted(scattered(plan_blocks(recording, length), _MOST_FRAMES))
-    own = np.isin(units, electrode.units)
+    own = np.isin(units, group.units)
     samples, units = samples[own], units[own]
     parts = []
     for held_out in (False, True):
@@ -79,41 +79,41 @@ def split_voltage(
         for block in (block for at, block in enumerate(blocks) if (at % 3 == 1) == held_out):
             first = recording.first_samples[block.segment] + block.start
             inside = slice(*np.searchsorted(samples, [first, first + block.stop - block.start]))
-            traces.append(read_raw(recording, block)[:, electrode.channels])
+            traces.append(read_raw(recording, block)[:, group.channels])
             times.append(samples[inside] - first + frames)
             labels.append(units[inside])
             frames += len(traces[-1])
         parts.append([np.concatenate(column) for column in (traces, times, labels)])
     trained, peaks, _ = parts[0]
-    return _centred(parts, trained[:: len(trained) // 50_000 + 1], trained[peaks], electrode)
+    return _centred(parts, trained[:: len(trained) // 50_000 + 1], trained[peaks], group)
 
 
 def split_waveforms(
-    waveforms: Waveforms, units: np.ndarray, electrode: CircuitGroup, peak_sample: int
+    waveforms: Waveforms, units: np.ndarray, group: CircuitGroup, peak_sample: int
 ) -> tuple[LabelledSignal, LabelledSignal]:
     """The group's spikes, of which every third is kept for testing."""
-    group = waveforms.group_names.index(electrode.name)
-    members = spread_over(np.flatnonzero(waveforms.groups == group), _MOST_SPIKES)
+    number = waveforms.group_names.index(group.name)
+    members = spread_over(np.flatnonzero(waveforms.groups == number), _MOST_SPIKES)
     held_out = np.arange(len(members)) % 3 == 1
     parts = [
         [np.concatenate(waveforms.values[chosen]), np.arange(len(chosen)), units[chosen]]
         for chosen in (members[~held_out], members[held_out])
     ]
     trained = waveforms.values[members[~held_out]]
-    return _centred(parts, trained[:, 0], trained[:, peak_sample], electrode)
+    return _centred(parts, trained[:, 0], trained[:, peak_sample], group)
 
 
 def _centred(
-    parts: list[list[np.ndarray]], rest: np.ndarray, peaks: np.ndarray, electrode: CircuitGroup
+    parts: list[list[np.ndarray]], rest: np.ndarray, peaks: np.ndarray, group: CircuitGroup
 ) -> tuple[LabelledSignal, LabelledSignal]:
     """Both parts, with the offsets and scale of the first: it has these frames and these peaks."""
 
     def centred(frames: np.ndarray) -> np.ndarray:
         shifted = (frames - offsets).astype(np.float32)
-        return np.where(np.isfinite(shifted) & electrode.live, shifted, np.float32(0))
+        return np.where(np.isfinite(shifted) & group.live, shifted, np.float32(0))
 
     rest = np.nan_to_num(rest.astype(float), posinf=0, neginf=0)
-    whole = bool((rest == np.rint(rest))[:, electrode.live].all())
+    whole = bool((rest == np.rint(rest))[:, group.live].all())
     offsets = np.rint(np.median(rest, axis=0)) if whole else np.median(rest, axis=0)
     heights, units = np.abs(centred(peaks)).max(axis=1), parts[0][2]
     tallest = [np.quantile(heights[units == unit], 0.9) for unit in set(units) - {UNASSIGNED}]

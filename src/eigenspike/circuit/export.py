@@ -49,7 +49,7 @@ class Evaluation(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Circuit:
     blueprint: Blueprint
-    electrode: CircuitGroup
+    group: CircuitGroup
     real: Coefficients
     test_set: LabelledSignal
     rate_hz: float | None
@@ -65,7 +65,7 @@ class Circuit:
         return quantise(self.real, self.blueprint, self.step)
 
     def digitise(self, values: np.ndarray) -> np.ndarray:
-        """The circuit's samples for (frame, channel) values of its electrode, as stored."""
+        """The circuit's samples for (frame, channel) values of its group, as stored."""
         return digitise(values - self.test_set.offsets, self.step, self.blueprint.sample_bits)
 
     def sort(self, values: np.ndarray) -> CircuitEvents:
@@ -80,8 +80,8 @@ class Circuit:
         """(unit,) hits / (hits + misses + false events), with the software taken as the truth."""
         known = self.test_set.units != UNASSIGNED
         times, units = self.test_set.times[known], self.test_set.units[known]
-        accuracies = np.full(len(self.electrode.units), np.nan)
-        present = np.isin(self.electrode.units, units)
+        accuracies = np.full(len(self.group.units), np.nan)
+        present = np.isin(self.group.units, units)
         accuracies[present] = score_spikes(times, units, *found, self._time_rate_hz).accuracies
         return accuracies
 
@@ -140,8 +140,8 @@ def export_verilog(
     files.write_vectors(folder, blueprint, coefficients, _test_samples(circuit))
     in_voltage_unit = circuit.simulated and blueprint.trigger is None
     facts = {
-        "group": circuit.electrode.name,
-        "channels": [sorting.channels.names[channel] for channel in circuit.electrode.channels],
+        "group": circuit.group.name,
+        "channels": [sorting.channels.names[channel] for channel in circuit.group.channels],
         "rate_hz": circuit.rate_hz,
         "offsets": test_set.offsets,
         "step": circuit.step,
@@ -155,35 +155,35 @@ def design(
     model: VoltageModel | WaveformModel,
     sorting: Sorting,
     source: Recording | Waveforms | None = None,
-    group: str | None = None,
+    group_name: str | None = None,
     sample_bits: int = 12,
     weight_bits: int = 8,
 ) -> Circuit:
-    electrode, spikes = choose_group(sorting, group), sorting.spikes
+    group, spikes = choose_group(sorting, group_name), sorting.spikes
     if isinstance(model, VoltageModel):
-        blueprint = Blueprint.for_voltage(len(electrode.channels), model.rate_hz)
+        blueprint = Blueprint.for_voltage(len(group.channels), model.rate_hz)
     else:
-        blueprint = Blueprint(len(electrode.channels), model.shape[0], None)
+        blueprint = Blueprint(len(group.channels), model.shape[0], None)
     blueprint = replace(blueprint, sample_bits=sample_bits, weight_bits=weight_bits)
     with serial_blas():
         if isinstance(source, Recording) and spikes.samples is not None:
-            training_set, test_set = split_voltage(source, spikes.samples, spikes.units, electrode)
+            training_set, test_set = split_voltage(source, spikes.samples, spikes.units, group)
         elif isinstance(source, Waveforms):
             peak = sorting.shapes.peak_sample
-            training_set, test_set = split_waveforms(source, spikes.units, electrode, peak)
+            training_set, test_set = split_waveforms(source, spikes.units, group, peak)
         elif isinstance(model, VoltageModel):
-            training_set, test_set = simulated_voltage(model, electrode)
+            training_set, test_set = simulated_voltage(model, group)
         else:
-            training_set, test_set = simulated_spikes(model, sorting, electrode)
+            training_set, test_set = simulated_spikes(model, sorting, group)
         real = train(blueprint, training_set)
     if not (test_set.units != UNASSIGNED).any():
         raise InputError("Too few spikes are left to test a circuit on. Sort a longer recording.")
-    if len(lost := np.setdiff1d(electrode.units, real.units)):
+    if len(lost := np.setdiff1d(group.units, real.units)):
         names = ", ".join(map(str, lost))
         warnings.warn(
             f"Too rare or too small for the circuit to learn: unit {names}.", stacklevel=3
         )
-    return Circuit(blueprint, electrode, real, test_set, model.rate_hz, simulated=source is None)
+    return Circuit(blueprint, group, real, test_set, model.rate_hz, simulated=source is None)
 
 
 def evaluate(circuit: Circuit) -> Exported:

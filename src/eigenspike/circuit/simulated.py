@@ -17,18 +17,18 @@ _SPIKES_PER_UNIT = 1500
 
 
 def simulated_voltage(
-    whole: VoltageModel, electrode: CircuitGroup
+    whole: VoltageModel, group: CircuitGroup
 ) -> tuple[LabelledSignal, LabelledSignal]:
     """Plant the templates in white noise, then undo the whitening and the high-pass."""
-    model = next(group for group in whole.groups if electrode.channels[0] in group.channels)
-    channels = np.searchsorted(model.channels, electrode.channels)
+    model = next(each for each in whole.groups if group.channels[0] in each.channels)
+    channels = np.searchsorted(model.channels, group.channels)
     rng, whitener, templates = (
         np.random.default_rng(0),
         model.preprocessor.whitener,
         model.templates,
     )
     waves, offsets = templates.scores @ model.basis.components, model.peak_offsets
-    white = rng.standard_normal((len(electrode.channels), _FRAMES), np.float32)
+    white = rng.standard_normal((len(group.channels), _FRAMES), np.float32)
     length, spikes = waves.shape[2], [np.empty((0, 2), np.int64)]
     for index in np.flatnonzero(np.isin(templates.sites, channels)):
         count = round(np.clip(templates.rates_hz[index], *_RATES_HZ) * _FRAMES / model.rate_hz)
@@ -52,35 +52,35 @@ def simulated_voltage(
     unmixing = whitener.unmixing(channels)
     raw = np.fft.irfft(np.fft.rfft(unmixing @ white) * undoing.astype(np.complex64)).T
     samples, units = np.unique(np.concatenate(spikes), axis=0).T
-    recording = Recording((Segment(raw),), model.rate_hz, tuple(map(str, electrode.channels)))
-    alone = CircuitGroup(electrode.name, np.arange(raw.shape[1]), electrode.live, electrode.units)
+    recording = Recording((Segment(raw),), model.rate_hz, tuple(map(str, group.channels)))
+    alone = CircuitGroup(group.name, np.arange(raw.shape[1]), group.live, group.units)
     return split_voltage(recording, samples, units, alone)
 
 
 def simulated_spikes(
-    model: WaveformModel, sorting: Sorting, electrode: CircuitGroup
+    whole: WaveformModel, sorting: Sorting, group: CircuitGroup
 ) -> tuple[LabelledSignal, LabelledSignal]:
     """Each unit's mean waveform, varied in size and timing, under white noise."""
     rng, shapes = np.random.default_rng(0), sorting.shapes
-    group = model.groups[model.group_names.index(electrode.name)]
-    assert group is not None  # it has units
+    model = whole.groups[whole.group_names.index(group.name)]
+    assert model is not None  # it has units
     spikes = np.concatenate(
         [
             _varied(
-                (shapes.channels[unit] == electrode.channels[:, None]) @ shapes.means[unit],
+                (shapes.channels[unit] == group.channels[:, None]) @ shapes.means[unit],
                 _SPIKES_PER_UNIT,
                 0.1,
-                group.aligner.reach / 3,
+                model.aligner.reach / 3,
                 rng,
             )
-            for unit in electrode.units
+            for unit in group.units
         ]
     ).transpose(0, 2, 1)
-    spikes += rng.standard_normal(spikes.shape) * sorting.channels.noise[electrode.channels]
-    spikes[:, :, group.scaling.channels] += group.scaling.baselines
-    waveforms = Waveforms(spikes, np.zeros(len(spikes), int), (electrode.name,))
-    units = np.repeat(electrode.units, _SPIKES_PER_UNIT)
-    return split_waveforms(waveforms, units, electrode, shapes.peak_sample)
+    spikes += rng.standard_normal(spikes.shape) * sorting.channels.noise[group.channels]
+    spikes[:, :, model.scaling.channels] += model.scaling.baselines
+    waveforms = Waveforms(spikes, np.zeros(len(spikes), int), (group.name,))
+    units = np.repeat(group.units, _SPIKES_PER_UNIT)
+    return split_waveforms(waveforms, units, group, shapes.peak_sample)
 
 
 def _varied(

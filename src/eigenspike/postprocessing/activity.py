@@ -16,12 +16,16 @@ class UnitActivity(NamedTuple):
     active_s: tuple[float, float] = (np.nan, np.nan)  # that stretch, on the recording's clock
 
 
+def observed_before(times_s: np.ndarray, observed_s: np.ndarray) -> np.ndarray:
+    """The seconds of those spans that have passed at each time."""
+    so_far_s = np.repeat([0, *np.diff(observed_s).cumsum()], 2)[1:-1]
+    return np.interp(times_s, observed_s.ravel(), so_far_s)
+
+
 def unit_activity(train_s: np.ndarray, observed_s: np.ndarray | None) -> UnitActivity:
     if observed_s is None or not np.diff(observed_s).sum() > 0 or not len(train_s):
         return UnitActivity()
-    ends_s = np.diff(observed_s).cumsum()
-    duration_s = ends_s[-1]
-    gapless_s = np.interp(train_s, observed_s.ravel(), np.repeat([0, *ends_s], 2)[1:-1])
+    duration_s, gapless_s = np.diff(observed_s).sum(), observed_before(train_s, observed_s)
     bins = int(duration_s / PRESENCE_BIN_S + 1e-9)
     occupied = np.count_nonzero(np.bincount((gapless_s / PRESENCE_BIN_S).astype(int))[:bins])
     steps = round(ACTIVE_SPIKES * (len(train_s) - 1))

@@ -18,7 +18,7 @@ from eigenspike.data.sampling import spread_over
 _NORMAL = NormalDist()
 SIZE_SD = 0.1  # by this share a neuron's rested spikes vary, noise apart
 RESTED_S = 0.05  # after this long, a spike has regained most of its size
-_BURST_MS = (2.0, 15.0)  # from one spike of a burst to the next
+_SOONEST_MS, BURST_MS = 2.0, 15.0  # from one spike of a burst to the next
 _CLEAR_SD = 2.5
 _RUN = 40  # spikes whose median size follows drift
 _NEARBY_MS = 25.0  # the rate of other events is taken this near to a unit's own spikes
@@ -90,7 +90,7 @@ def excess_following(first_s: np.ndarray, second_s: np.ndarray) -> int:
 
     Firing together gives as many of each; the later spikes of the first's bursts only follow.
     """
-    edges_s = second_s + np.c_[[-_BURST_MS[1], -_BURST_MS[0], *_BURST_MS]] / 1e3
+    edges_s = second_s + np.c_[[-BURST_MS, -_SOONEST_MS, _SOONEST_MS, BURST_MS]] / 1e3
     follows, _, leads = np.diff(first_s.searchsorted(edges_s), axis=0) > 0
     excess = int(follows.sum() - leads.sum())
     return excess if excess > _CLEAR_SD * np.sqrt(np.sum(follows != leads)) else 0

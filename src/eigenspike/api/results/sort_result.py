@@ -25,6 +25,7 @@ from eigenspike.postprocessing.labels import NOISE
 from eigenspike.report.figures.figure import Figure
 from eigenspike.report.pages import sort_page
 from eigenspike.report.text import sort_methods, sort_words
+from eigenspike.report.text.unit_reasons import unit_table
 from eigenspike.sorting.model import VoltageModel
 from eigenspike.sorting.result import Sorting, Spikes
 from eigenspike.sorting.snippets.model import WaveformModel
@@ -73,7 +74,7 @@ class SortResult(Result):
 
     @property
     def _unit_table(self) -> Columns:
-        return well_column(self.sorting) | sort_words.tables(self.sorting).units
+        return well_column(self.sorting) | unit_table(self.sorting)
 
     def spike_trains(self) -> SpikeTrains:
         """The spikes of every unit that is not labelled noise, ready for `analyze_bursts`.

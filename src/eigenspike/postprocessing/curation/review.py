@@ -14,6 +14,7 @@ from eigenspike.pca import principal_axes
 from eigenspike.postprocessing.caching import once_per_sorting
 from eigenspike.postprocessing.curation.scores import scores_on, shared_channels
 from eigenspike.postprocessing.dead_time import dead_times_ms
+from eigenspike.postprocessing.errors import BURST_MS
 from eigenspike.postprocessing.isolation import WELL_ISOLATED, isolations
 from eigenspike.postprocessing.trains import unit_members, unit_trains
 from eigenspike.sorting.intervals import FEWEST_EXPECTED, REFRACTORY_MS, refractory_pairs
@@ -25,7 +26,7 @@ BURSTS, TURNS, DUPLICATE, REFRACTORY, OVERLAP = ONE_NEURON
 INDEPENDENT, APART = "independent", "apart"
 
 ALIKE = 0.8  # the cosine between mean waveforms
-BURST_MS, SAME_SPIKE_MS = 15.0, 0.5
+SAME_SPIKE_MS = 0.5
 _TIME_BINS = 16
 _EXCLUSIVE = 0.7  # two steady neurons give at most 0.5, and a clean handover 1
 _SAMPLED_SPIKES = 400

@@ -55,7 +55,7 @@ def _blocks(circuit: Circuit) -> dict[str, _Block]:
     kept = f"{sizes.COMPONENTS} × {blueprint.window * blueprint.channels} weights"
     sums = f"{sizes.COMPONENTS} scores", f"{blueprint.sum_bits(blueprint.window)}-bit sums"
     centroids = f"{len(circuit.real.owners)} of {sizes.CENTROIDS} in use"
-    units = f"for {counted(len(circuit.electrode.units), 'unit')}"
+    units = f"for {counted(len(circuit.group.units), 'unit')}"
     distances = f"{sizes.DISTANCE_BITS}-bit distances", "rejects if too far"
     words = f"{sizes.TIME_BITS}-bit time", f"{sizes.UNIT_BITS}-bit unit"
     blocks = {

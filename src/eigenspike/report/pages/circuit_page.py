@@ -58,7 +58,7 @@ def _attention(exported: Exported) -> list[str]:
             "The sorted data were not at hand, so the circuit was trained and tested on a "
             "simulation of the model. Expect less of it on the real signal."
         )
-    if len(poor := circuit.electrode.units[exported.chosen.accuracies < _POOR]):
+    if len(poor := circuit.group.units[exported.chosen.accuracies < _POOR]):
         notes.append(f"Accuracy is below {_POOR} for unit {listed(poor.tolist())}.")
     if exported.chosen.accuracy < exported.unrounded_accuracy - 0.02:
         notes.append(
@@ -70,9 +70,9 @@ def _attention(exported: Exported) -> list[str]:
 def _facts(exported: Exported) -> dict[str, Any]:
     circuit, blueprint = exported.circuit, exported.circuit.blueprint
     facts = {
-        "Group": circuit.electrode.name,
+        "Group": circuit.group.name,
         "Channels": blueprint.channels,
-        "Units": len(circuit.electrode.units),
+        "Units": len(circuit.group.units),
         "Agreement with floating point": f"{exported.chosen.agreement:.2%}",
         "Cycles a spike": blueprint.spike_cycles,
     }
@@ -121,7 +121,7 @@ def _word_length(exported: Exported, name: str) -> Figure:
 
 def _units(exported: Exported) -> Listing:
     circuit = exported.circuit
-    units, owners = circuit.electrode.units, circuit.real.owners
+    units, owners = circuit.group.units, circuit.real.owners
     tested = np.count_nonzero(circuit.test_set.units == units[:, None], axis=1)
     return Listing(
         "Units",

@@ -7,7 +7,7 @@ import numpy as np
 from eigenspike.data.sampling import golden_spread
 from eigenspike.io.edits.page_edits import EDITS_VERSION
 from eigenspike.postprocessing.curation.drawn import Coordinates, fingerprint
-from eigenspike.postprocessing.curation.review import ONE_NEURON, divisible_units
+from eigenspike.postprocessing.curation.review import ONE_NEURON, divisible_units, like_pairs
 from eigenspike.postprocessing.curation.scores import scores_on
 from eigenspike.postprocessing.curation.unit_parts import UnitPart, noise_of, score_waveforms
 from eigenspike.postprocessing.labels import MULTI_UNIT, NOISE
@@ -20,7 +20,8 @@ from eigenspike.report.figures.sort.unit_figures import (
     waveform_panels,
     window_axis,
 )
-from eigenspike.report.text import sort_review, sort_words
+from eigenspike.report.text import sort_review
+from eigenspike.report.text.unit_reasons import unit_table
 from eigenspike.sorting.result import Sorting
 from eigenspike.sorting.rows import flattened
 
@@ -61,7 +62,7 @@ class CurationData:
 
 
 def curation_data(sorting: Sorting, source: str) -> CurationData:
-    table, pairs = sort_words.tables(sorting)
+    table, pairs = unit_table(sorting), like_pairs(sorting)
     coordinates, timed = Coordinates(sorting), sorting.spikes.times_s is not None
     names = {"id": "unit", "label": "label", "reason": "reason", "group": "group"}
     units = [

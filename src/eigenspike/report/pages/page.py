@@ -57,7 +57,6 @@ class Section:
     title: str
     parts: Mapping[str, Figure | Choice | Listing | None]  # by name; None where there is none
     text: str = ""
-    facts: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from eigenspike.report.pages.page import (
     named_figures,
 )
 from eigenspike.report.text import sort_methods, sort_words
+from eigenspike.report.text.unit_reasons import unit_table
 from eigenspike.sorting.result import UNASSIGNED, Sorting
 from eigenspike.wording import BLANK, counted, duration, number, percent, shortened
 
@@ -77,12 +78,12 @@ def _facts(sorting: Sorting) -> dict[str, Any]:
 
 
 def _map(sorting: Sorting) -> Figure | None:
-    labels = sort_words.tables(sorting).units["label"]
+    labels = unit_table(sorting)["label"]
     return unit_map(sorting, labels) if len(labels) else None
 
 
 def _browser(sorting: Sorting) -> Browser:
-    table, units = sort_words.tables(sorting).units, sorting.unit_ids.tolist()
+    table, units = unit_table(sorting), sorting.unit_ids.tolist()
     drawer = UnitFigures(
         sorting, int(np.clip(_PAGE_POINTS // len(units), _FEWEST_POINTS, _MOST_POINTS))
     )

@@ -4,6 +4,7 @@ import numpy as np
 
 from eigenspike.postprocessing.curation import review
 from eigenspike.postprocessing.curation.review import UnitPair
+from eigenspike.postprocessing.errors import BURST_MS
 from eigenspike.sorting.intervals import FEWEST_EXPECTED
 from eigenspike.wording import counted, percent
 
@@ -30,7 +31,7 @@ def pair_evidence(pair: UnitPair) -> str:
     if pair.verdict == review.BURSTS:
         sentences.append(
             f"{percent(pair.following)} of the spikes of the smaller, unit {pair.small}, come "
-            f"within {review.BURST_MS:g} ms after one of unit {pair.large}, and "
+            f"within {BURST_MS:g} ms after one of unit {pair.large}, and "
             f"{percent(pair.leading)} before."
         )
     if pair.verdict == review.TURNS:

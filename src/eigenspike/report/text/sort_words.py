@@ -1,13 +1,11 @@
 """A sort in plain words."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
 from eigenspike.data.spans import union
-from eigenspike.postprocessing.caching import once_per_sorting
-from eigenspike.postprocessing.curation.review import ONE_NEURON, UnitPair, like_pairs
+from eigenspike.postprocessing.curation.review import ONE_NEURON, like_pairs
 from eigenspike.postprocessing.labels import GOOD, LABELS, NOISE
 from eigenspike.report.text.sort_methods import drift_range
 from eigenspike.report.text.unit_reasons import unit_table, unit_warnings
@@ -16,16 +14,6 @@ from eigenspike.sorting.result import UNASSIGNED, Sorting
 from eigenspike.wording import counted, duration, listed, number, percent
 
 _MANY_UNASSIGNED = 0.2
-
-
-class Tables(NamedTuple):
-    units: dict[str, np.ndarray]
-    pairs: list[UnitPair]
-
-
-@once_per_sorting
-def tables(sorting: Sorting) -> Tables:
-    return Tables(unit_table(sorting), like_pairs(sorting))
 
 
 def headline(sorting: Sorting) -> str:
@@ -38,7 +26,7 @@ def headline(sorting: Sorting) -> str:
         where = f"in {duration(observed_s(sorting))} of voltage from {channels}"
     if not count:
         return f"No neuron was found {where}."
-    labels = Counter(tables(sorting).units["label"])
+    labels = Counter(unit_table(sorting)["label"])
     if labels[GOOD] == count:
         return f"Found {counted(count, 'well-isolated neuron')} {where}."
     kinds = [
@@ -57,7 +45,7 @@ def observed_s(sorting: Sorting) -> float:
 
 def attention(sorting: Sorting) -> list[str]:
     """What a reader should know before using the neurons."""
-    units, pairs = tables(sorting)
+    units, pairs = unit_table(sorting), like_pairs(sorting)
     notes = _about_voltage(sorting)
     if left_out := [f"{name} ({why})" for name, why in sorting.channels.left_out.items()]:
         all_channels = set(sorting.channels.left_out) <= set(sorting.channels.names)

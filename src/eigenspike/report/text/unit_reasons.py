@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenspike.postprocessing import labels
 from eigenspike.postprocessing.activity import ACTIVE_SPIKES
+from eigenspike.postprocessing.caching import once_per_sorting
 from eigenspike.postprocessing.isolation import HALVED
 from eigenspike.postprocessing.labels import Cause, UnitQuality
 from eigenspike.postprocessing.quality import unit_qualities
@@ -44,6 +45,7 @@ _COLUMNS: dict[str, type] = {
 }
 
 
+@once_per_sorting
 def unit_table(sorting: Sorting) -> dict[str, np.ndarray]:
     """units.csv as columns. A figure that cannot be had is NaN, and `notes` says why."""
     units = unit_qualities(sorting)
@@ -70,13 +72,13 @@ def unit_warnings(sorting: Sorting, table: dict[str, np.ndarray]) -> list[str]:
 
 def labelling_method(sorting: Sorting) -> str:
     """For the methods paragraph."""
-    sources = ["overlap between clusters", "the detection threshold"]
+    sources = ["overlap between clusters (as Student's t distributions)", "the detection threshold"]
     if sorting.spikes.times_s is not None:
         sources += [
             "dead time" if sorting.voltage is None else "",
             f"intervals under {REFRACTORY_MS:g} ms (against the unit's own local rate)",
             "outlying amplitudes",
-            "cross-correlograms with units of like shape",
+            "cross-correlograms with neighbouring units",
         ]
     return (
         "Each unit's false and missed spikes were estimated after Hill et al. (2011), from "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eigenspike.postprocessing.activity import observed_before
 from eigenspike.report.figures import style
 from eigenspike.report.figures.figure import (
     Figure,
@@ -61,8 +62,7 @@ def rates(sorting: Sorting, trains_s: list[np.ndarray], observed_s: np.ndarray) 
         return None
     bins = int(np.clip(sum(map(len, trains_s)) / count / 25, 8, 80))
     edges_s = np.linspace(observed_s.min(), observed_s.max(), bins + 1)
-    so_far_s = np.repeat([0, *np.diff(observed_s).cumsum()], 2)[1:-1]
-    seen_s = np.diff(np.interp(edges_s, observed_s.ravel(), so_far_s))
+    seen_s = np.diff(observed_before(edges_s, observed_s))
     limits_s = np.r_[-np.inf, edges_s[1:-1], np.inf]
     counts = np.diff([trains_s[unit].searchsorted(limits_s) for unit in sorting.unit_ids])
     expected = counts.sum(axis=1, keepdims=True) * seen_s / seen_s.sum()
