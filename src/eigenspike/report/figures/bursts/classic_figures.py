@@ -8,7 +8,7 @@ from eigenspike.bursts.metrics import main_order
 from eigenspike.bursts.result import Trajectories, Well
 from eigenspike.bursts.spread.result import NO_PATH
 from eigenspike.report.figures import style
-from eigenspike.report.figures.bursts.firing_figures import burst_colours
+from eigenspike.report.figures.bursts.firing_figures import site_of_each_burst
 from eigenspike.report.figures.figure import (
     Figure,
     Spec,
@@ -219,7 +219,7 @@ def _trajectory(well: Well, pca: Trajectories) -> Figure:
 def _single_trajectories(well: Well, pca: Trajectories, most_points: int) -> Figure:
     count, name_of = len(pca.singles), site_name if well.origins else path_name
     shown = evenly(count, min(100, max(12, most_points // len(pca.times_ms))))
-    paths = burst_colours(well)[well.sampled]
+    paths = site_of_each_burst(well)[well.sampled]
     named = bool((paths != NO_PATH).any())
     data, means = [], []
     for path in np.unique(paths[shown]):

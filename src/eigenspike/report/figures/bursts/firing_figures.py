@@ -100,7 +100,7 @@ def _root_axis(firing: Firing) -> Spec:
     )
 
 
-def burst_colours(well: Well) -> np.ndarray:
+def site_of_each_burst(well: Well) -> np.ndarray:
     """(burst,) the initiation site of each; in a result of format 1, its path."""
     if well.origins:
         return well.origins.burst_sites
@@ -117,7 +117,7 @@ def _burst_bands(well: Well) -> list[Spec]:
 
     if well.bursts is None or not well.burst_count:
         return []
-    sites, name_of = burst_colours(well), site_name if well.origins else path_name
+    sites, name_of = site_of_each_burst(well), site_name if well.origins else path_name
     shown = evenly(well.burst_count, _MOST_BANDS)
     if sites.max() < 1:
         bands = [band(well.bursts, shown, 0, style.BLUE, "Bursts")]
@@ -135,7 +135,7 @@ def _burst_bands(well: Well) -> list[Spec]:
 def example_bursts(well: Well) -> list[int]:
     """A few bursts to show singly. They are picked by their place in time, never by their looks."""
     sampled = np.arange(well.burst_count) if well.sampled is None else well.sampled
-    sites = burst_colours(well)[sampled]
+    sites = site_of_each_burst(well)[sampled]
     members = (
         [sampled[sites == site] for site in range(sites.max() + 1)]
         if sites.max() > 0
@@ -169,7 +169,7 @@ def close_ups(well: Well, firing: Firing, bursts: Bursts, most_spikes: int) -> F
         times_ms, electrodes = spikes_of(well, firing, bursts, burst)
         shown = evenly(len(electrodes), most_spikes // _EXAMPLES)
         thinned |= len(shown) < len(electrodes)
-        path = burst_colours(well)[burst]
+        path = site_of_each_burst(well)[burst]
         marker = {
             "symbol": "line-ns",
             "size": float(np.clip(130 / len(order), 1.5, 8)),
