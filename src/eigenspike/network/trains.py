@@ -56,14 +56,17 @@ class WellTrains:
     def each(self, chosen: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """The rising times of every electrode, or of those `chosen`, which may repeat."""
         waiting = np.arange(self.electrode_count) if chosen is None else chosen
+        room = max(GATHERED_SPIKES, self.counts.max(initial=0))
+        gathered_s = np.empty(min(room, len(self.times_s)))  # used again, so trains are copied out
         while len(waiting):
             firsts = np.unique(waiting, return_index=True)[1]
             held = np.cumsum(np.bincount(firsts, self.counts[waiting[firsts]], len(waiting)))
             now, waiting = np.split(waiting, [max(int(np.sum(held <= GATHERED_SPIKES)), 1)])
             wanted = np.bincount(now, minlength=self.electrode_count) > 0
             bounds = np.r_[0, np.cumsum(self.counts * wanted)]
-            gathered_s = _by_electrode(self.times_s, self.electrodes, wanted, bounds)
-            yield from (gathered_s[bounds[electrode] : bounds[electrode + 1]] for electrode in now)
+            _gather(gathered_s, self.times_s, self.electrodes, wanted, bounds)
+            for electrode in now:
+                yield gathered_s[bounds[electrode] : bounds[electrode + 1]].copy()
 
 
 def span_of(times_s: np.ndarray, observed_s: np.ndarray) -> np.ndarray:
@@ -96,11 +99,15 @@ def _counts(electrodes: np.ndarray, spans: np.ndarray, count: int) -> np.ndarray
 
 
 @kernel
-def _by_electrode(
-    times_s: np.ndarray, electrodes: np.ndarray, wanted: np.ndarray, bounds: np.ndarray
-) -> np.ndarray:
+def _gather(
+    gathered_s: np.ndarray,
+    times_s: np.ndarray,
+    electrodes: np.ndarray,
+    wanted: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
     """A counting sort. The wanted spikes of a stretch are listed first, without branching."""
-    gathered_s, places, listed = np.empty(bounds[-1]), bounds.copy(), np.empty(2**12, np.uint64)
+    places, listed = bounds.copy(), np.empty(2**12, np.uint64)
     for start in range(0, len(times_s), len(listed)):
         count = 0
         for spike in range(np.uint64(start), np.uint64(min(start + len(listed), len(times_s)))):
@@ -109,4 +116,3 @@ def _by_electrode(
         for spike in listed[:count]:
             gathered_s[places[electrodes[spike]]] = times_s[spike]
             places[electrodes[spike]] += 1
-    return gathered_s

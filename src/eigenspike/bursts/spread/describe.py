@@ -30,13 +30,19 @@ def describe_phases(
     wholes: OrderModel, onsets: OrderModel, judgements: tuple[Judgement, Judgement]
 ) -> tuple[Spread, Spread, np.ndarray]:
     """The spread of whole bursts and of onsets, and the onsets' projections, in one reading."""
-    parts = []
-    for net in wholes.sample.all_bursts():
-        scores, burst_fits = wholes.score(net), np.full((len(net), _FIT_COLUMNS), np.nan)
-        if net is not wholes.sample.net:
-            burst_fits = _burst_fits(wholes, judgements[0], scores, _latencies_ms(wholes, net))
-        parts.append((wholes.project(scores), onsets.project(onsets.score(net)), burst_fits))
-    projections, onset_projections, burst_fits = map(np.vstack, zip(*parts, strict=True))
+    sample, first = wholes.sample, 0
+    projections, onset_projections = (
+        np.empty((sample.responses.count, len(model.all_axes))) for model in (wholes, onsets)
+    )
+    burst_fits = np.empty((sample.responses.count, _FIT_COLUMNS))
+    for net in sample.all_bursts():
+        rows, scores = slice(first, first + len(net)), wholes.score(net)
+        projections[rows] = wholes.project(scores)
+        onset_projections[rows] = onsets.project(onsets.score(net))
+        if net is not sample.net:
+            latencies_ms = _latencies_ms(wholes, net)
+            burst_fits[rows] = _burst_fits(wholes, judgements[0], scores, latencies_ms)
+        first = rows.stop
     whole = describe_spread(wholes, judgements[0], projections, burst_fits)
     return whole, describe_spread(onsets, judgements[1], onset_projections), onset_projections
 
