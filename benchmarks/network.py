@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from eigenspike import read
+from eigenspike.compute import serial_blas
 from eigenspike.data.events import EventTimes
 from eigenspike.network.analysis import describe_activity
 from eigenspike.network.connections import find_edges
@@ -192,4 +193,6 @@ def speed(data):
 if __name__ == "__main__":
     for part in (graph, evoked, speed):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
-            part(Path(sys.argv[1]))
+            rng = np.random.default_rng(0)  # so that a part gives the same figures alone
+            with serial_blas():  # as in the analysis
+                part(Path(sys.argv[1]))
