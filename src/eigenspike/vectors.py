@@ -43,21 +43,23 @@ def _intrinsic(typer: Callable[..., Any]) -> Any:
     return intrinsic(prefer_literal=True)(typer)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
-    """Of `lanes` values along the last axis of `args[0]`, from the index or indices `args[1]`."""
+def _address(context: Any, builder: Any, signature: Any, args: Any, lane: int | None = None) -> Any:
+    """Of `args[0][args[1]]`; or, with its bounds checked, of the value `lane` further along."""
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, args[0])
     several = isinstance(index_kind, types.BaseTuple)
     given = cgutils.unpack_tuple(builder, args[1]) if several else [args[1]]
     kinds = index_kind if several else [index_kind]
     index = [context.cast(builder, *each, types.intp) for each in zip(given, kinds, strict=True)]
-    for lane in (lanes - 1, 0) if context.enable_boundscheck else (0,):
-        at = [*index[:-1], builder.add(index[-1], index[-1].type(lane))]
-        first = cgutils.get_item_pointer(
-            context, builder, kind, array, at, boundscheck=context.enable_boundscheck
-        )
-    run = ir.VectorType(context.get_data_type(kind.dtype), lanes)
-    return builder.bitcast(first, run.as_pointer())
+    index[-1] = builder.add(index[-1], index[-1].type(lane or 0))
+    return cgutils.get_item_pointer(context, builder, kind, array, index, False, lane is not None)
+
+
+def _run_address(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
+    for lane in (0, lanes - 1) if context.enable_boundscheck else ():
+        _address(context, builder, signature, args, lane)
+    run = ir.VectorType(context.get_data_type(signature.args[0].dtype), lanes)
+    return builder.bitcast(_address(context, builder, signature, args), run.as_pointer())
 
 
 def _picked(builder: Any, a: Any, b: Any, lanes: Iterable[int]) -> Any:
@@ -104,7 +106,7 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """`lanes` consecutive values of a contiguous float32 or int16 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, lanes.literal_value)
+        address = _run_address(context, builder, signature, args, lanes.literal_value)
         values = builder.load(address, align=array.dtype.bitwidth // 8)
         if array.dtype == types.float32:
             return values
@@ -119,7 +121,9 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """The reverse of `load`, for float32."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, vector.lanes), align=4)
+        builder.store(
+            args[2], _run_address(context, builder, signature, args, vector.lanes), align=4
+        )
 
     if array.layout == "C" and array.dtype == types.float32:
         return types.none(array, index, vector), emit
@@ -130,8 +134,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to bring one cache line from memory. The place need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        unchecked = context.subtarget(_boundscheck=False)
-        address = _address(unchecked, builder, signature, args, 1)
+        address = _address(context, builder, signature, args)
         hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
         to_read, locality, data = _INDEX(0), _INDEX(2), _INDEX(1)
