@@ -41,7 +41,9 @@ class Biquads(NamedTuple):
         """Filter int16 or float32 causally, updating `state`. A NaN repeats the last sample."""
         state = self.resting() if state is None else state
         for section in range(len(state)):
-            signal = _filter(signal, self.terms[section], state[section])
+            out = aligned(signal.size + LANES)
+            _filter(signal, self.terms[section], state[section], out)
+            signal = out[: signal.size].reshape(signal.shape)
         return signal
 
 
@@ -79,16 +81,15 @@ def alignment_section(sample_delays: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _filter(signal: np.ndarray, terms: np.ndarray, state: np.ndarray) -> np.ndarray:
+def _filter(signal: np.ndarray, terms: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
     """A vector may reach past the end of a row, so the last rows are read from a roomier copy."""
-    flat, channels, out = signal.ravel(), signal.shape[1], aligned(signal.size + LANES)
+    flat, channels = signal.ravel(), signal.shape[1]
     most = max(len(signal) - LANES, 0)
     _filter_rows(flat, most, channels, terms, state, out)
     rest = np.zeros(LANES * (channels + 1), signal.dtype)
     for i, value in enumerate(flat[most * channels :]):
         rest[i] = value
     _filter_rows(rest, len(signal) - most, channels, terms, state, out[most * channels :])
-    return out[: signal.size].reshape(signal.shape)
 
 
 @inner_kernel

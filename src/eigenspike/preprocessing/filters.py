@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenspike.compute import inner_kernel, kernel
+from eigenspike.compute import inner_kernel
 from eigenspike.vectors import LANES, load, store, zeros
 
 TERMS = 8  # filters have a multiple of this many taps
@@ -13,11 +13,13 @@ def padded(count: int, multiple: int = TERMS) -> int:
     return -(-count // multiple) * multiple
 
 
-@kernel
 def aligned(size: int) -> np.ndarray:
-    """An empty float32 array that starts on a cache line, so that no vector straddles two."""
+    """An empty float32 array that starts on a cache line, so that no vector straddles two.
+
+    Made by NumPy and not in a kernel, a large one gets huge pages, which are quicker to map.
+    """
     roomy = np.empty(size + 16, np.float32)
-    skip = (64 - np.int64(roomy.ctypes.data) % 64) // 4
+    skip = -roomy.__array_interface__["data"][0] % 64 // 4
     return roomy[skip : skip + size]
 
 

@@ -59,9 +59,12 @@ class MatchedFilters(NamedTuple):
 
     def apply(self, white: np.ndarray) -> np.ndarray:
         """(filter, i) its response, in noise SDs, to the window that starts at i × step."""
-        pooled = _step_sums(white, self.step) if self.step > 1 else white
+        pooled, steps = white, white.shape[1] // self.step
+        if self.step > 1:
+            pooled = aligned(len(white) * steps).reshape(len(white), steps)
+            _step_sums(white, self.step, pooled)
         reach = self.length // self.step - 1
-        responses = np.empty((len(self.courses.counts), pooled.shape[1] - reach), np.float32)
+        responses = np.empty((len(self.courses.counts), steps - reach), np.float32)
         _filter_bank(
             pooled.ravel(), self.footprints, self.courses, aligned(_TILE + reach), responses
         )
@@ -154,11 +157,10 @@ def _level_of_sums(signal: np.ndarray, apart: int) -> float:
     return level
 
 
-@kernel
-def _step_sums(signal: np.ndarray, step: int) -> np.ndarray:
-    """(channel, i) the sum of the 2, 4 or 8 samples from i × step on."""
-    count, run = signal.shape[1] // step, _RUN // step
-    sums = aligned(len(signal) * count).reshape(len(signal), count)
+@inner_kernel
+def _step_sums(signal: np.ndarray, step: int, sums: np.ndarray) -> None:
+    """Fill (channel, i) with the sum of the 2, 4 or 8 samples from i × step on."""
+    count, run = sums.shape[1], _RUN // step
     for c in range(len(signal)):
         for first in range(0, count, run):
             i = min(first, count - run)
@@ -169,7 +171,6 @@ def _step_sums(signal: np.ndarray, step: int) -> np.ndarray:
                 store(sums, (c, i), pair_sums(pairs))
             else:
                 store(sums, (c, i), pair_sums(pair_sums(pairs)))
-    return sums
 
 
 @inner_kernel

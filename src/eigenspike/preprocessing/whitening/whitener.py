@@ -16,6 +16,7 @@ from eigenspike.preprocessing.whitening.reference import NO_REFERENCE, subtract_
 from eigenspike.vectors import LANES, load, prefetch, store, transposed
 
 _TILE_VALUES, _STRIP_VALUES = 8192, 2048  # for the second and first level of cache
+_GAP = 16  # between the rows of a tile: a power of two apart, they would clash in the cache
 _LOST = 0.02  # a mix of channels that is turned down to this share cannot be brought back
 
 
@@ -41,7 +42,13 @@ class Whitener:
 
     def apply(self, filtered: np.ndarray) -> np.ndarray:
         """(sample, channel) voltage to (channel, sample); the first `delay` are only history."""
-        return _whiten(filtered, self.taps, self.reference, self._rows)
+        samples, channels = len(filtered) - self.delay, filtered.shape[1]
+        stride = max(_TILE_VALUES // channels // SWEEP, 2) * SWEEP + _GAP
+        strip = aligned(max(_STRIP_VALUES // channels // LANES, 1) * LANES * channels + LANES)
+        tile = aligned((channels + LANES) * stride).reshape(-1, stride)
+        white = aligned(channels * samples).reshape(channels, samples)
+        _whiten(filtered.ravel(), self.taps, self.reference, self._rows, strip, tile, white)
+        return white
 
     def mixing(self, outputs: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """(..., output, input) the weights between (..., output) and (..., input) channels."""
@@ -96,23 +103,24 @@ def _weights_between(
 
 @kernel
 def _whiten(
-    filtered: np.ndarray, taps: np.ndarray, reference: np.ndarray, mixing: SparseRows
-) -> np.ndarray:
+    flat: np.ndarray,
+    taps: np.ndarray,
+    reference: np.ndarray,
+    mixing: SparseRows,
+    strip: np.ndarray,
+    tile: np.ndarray,
+    white: np.ndarray,
+) -> None:
     """Filter, turn and mix one tile at a time, so that the voltage passes through memory once."""
-    samples, channels = len(filtered) - len(taps) + 1, filtered.shape[1]
-    flat, lags = filtered.ravel(), np.arange(len(taps))
-    width = max(_TILE_VALUES // channels // SWEEP, 2) * SWEEP
-    strip = aligned(max(_STRIP_VALUES // channels // LANES, 1) * LANES * channels + LANES)
-    stride = width + 16  # rows a power of two apart would clash in the cache
-    tile = aligned((channels + LANES) * stride)
-    white = aligned(channels * samples).reshape(channels, samples)
-    for start in range(0, samples, width):
-        count = min(width, samples - start)
-        _filter_tile(flat[start * channels :], count, channels, lags, taps, strip, tile, stride)
+    (channels, samples), stride, lags = white.shape, tile.shape[1], np.arange(len(taps))
+    for start in range(0, samples, stride - _GAP):
+        count = min(stride - _GAP, samples - start)
+        _filter_tile(
+            flat[start * channels :], count, channels, lags, taps, strip, tile.ravel(), stride
+        )
         if len(reference):
-            subtract_median(tile.reshape(-1, stride), count, reference)
-        _mix_tile(tile, stride, mixing, white, start, count)
-    return white
+            subtract_median(tile, count, reference)
+        _mix_tile(tile.ravel(), stride, mixing, white, start, count)
 
 
 @inner_kernel

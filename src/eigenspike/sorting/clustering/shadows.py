@@ -48,16 +48,15 @@ class Hosts:
 
     def shadows(self, rows: np.ndarray, height: float, site: int) -> np.ndarray:
         """Which of one cluster's spikes lie at a lag from a larger host at which too many do."""
-        if not len(self.sites):
+        if len(rows) <= _STANDARD_ERRORS or not len(self.sites):
             return np.zeros(len(rows), bool)
         near = self.distances_um[site, self.sites] <= RADIUS_UM
         tally = partial(_tally, rows, float(height), near, self._width, self._spikes)
         counts, locked = np.zeros((len(near), 2, _BINS), np.int32), np.zeros(len(rows), bool)
         crowded = np.zeros(counts.shape, bool)
         tally(counts, crowded, locked)
-        pairs = counts[:, :, 1:] + counts[:, :, :-1]
-        hosts, kinds = np.nonzero(pairs.max(axis=2) > _STANDARD_ERRORS)
-        pairs = pairs[hosts, kinds]
+        hosts, kinds = np.nonzero(np.einsum("hkb->hk", counts) > _STANDARD_ERRORS)
+        pairs = counts[hosts, kinds, 1:] + counts[hosts, kinds, :-1]
         chance = np.sort(pairs)[:, 2 * (_BINS - 1) // 3] + 0.5
         least = _OVER_CHANCE * chance + _STANDARD_ERRORS * np.sqrt(chance)
         over = pairs > np.maximum(least, kinds * _CLOCKWORK * len(rows))[:, None]
