@@ -30,7 +30,7 @@ def blocks_around(
 
 def block_edges(recording: Recording, blocks: list[Block]) -> np.ndarray:
     """(block, 2) their starts and stops, counted through all segments."""
-    table = np.array(blocks)
+    table = np.array(blocks, np.int64).reshape(-1, 3)
     return table[:, 1:] + recording.first_samples[table[:, :1]]
 
 

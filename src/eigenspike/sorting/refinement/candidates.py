@@ -85,21 +85,29 @@ def _without_aliasing(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def _sub_clusters(model: GroupModel, pool: Candidate, rows: np.ndarray) -> np.ndarray:
-    """Label one template's spikes from 0, largest cluster first."""
+    """Label one template's spikes, with 0 for those that stay its own."""
     template = kept_part(model, np.array([pool.parent]), np.array([pool.site])).ravel()
     norm = np.linalg.norm(template) + np.float32(1e-6)
     sizes = rows @ template / norm
     shapes = rows - np.outer(sizes, template / norm)
-    shapes -= shapes.mean(axis=0)
-    variances, axes = np.linalg.eigh(shapes.T @ shapes / len(rows))
-    noise_edge = (1 + np.sqrt(rows.shape[1] / len(rows))) ** 2  # Marchenko and Pastur's
+    labels, across = np.zeros(len(rows), int), _varying_axes(shapes, norm)
+    if across is not None or sizes.var() > (_STEADY * norm) ** 2 + 1:
+        labels = find_clusters(rows)
+    while True:  # what is left may still hold neurons with no valley between them
+        left = np.flatnonzero(labels == 0)
+        across = _varying_axes(shapes[left], norm) if labels.any() else across
+        if across is None or not (hidden := hidden_cluster(sizes[left], across)).any():
+            return labels
+        labels[left[hidden]] = labels.max() + 1
+
+
+def _varying_axes(shapes: np.ndarray, norm: float) -> np.ndarray | None:
+    """(spike, 2) along their first principal axes, if they vary by more than noise would."""
+    shapes = shapes - shapes.mean(axis=0)
+    variances, axes = np.linalg.eigh(shapes.T @ shapes / len(shapes))
+    noise_edge = (1 + np.sqrt(shapes.shape[1] / len(shapes))) ** 2  # Marchenko and Pastur's
     varies = variances[-1] > noise_edge * max(median(variances), 1) + (_RIGID * norm) ** 2
-    if not varies and sizes.var() < (_STEADY * norm) ** 2 + 1:
-        return np.zeros(len(rows), int)
-    labels = find_clusters(rows)
-    if labels.any() or not varies:
-        return labels
-    return hidden_cluster(sizes, shapes @ axes[:, :-3:-1]).astype(int)
+    return shapes @ axes[:, :-3:-1] if varies else None
 
 
 def _is_promising(model: GroupModel, spikes: MatchedSpikes, part: Candidate, hosts: Hosts) -> bool:
@@ -124,6 +132,11 @@ def is_known(model: GroupModel, mean: np.ndarray, site: int, count: int, parent:
     if not len(rivals := np.setdiff1d(templates_near(model, site), [parent])):
         return False
     heights, amplitudes, *_ = best_fits(model, mean[None], site, rivals)
-    energy = np.square(mean).sum()
-    near = energy - heights**2 < _DISTINCT_SD**2 + DISTINCT_SHARE * energy + 2 * mean.size / count
+    near = are_indistinct(mean, heights, count)
     return bool(np.any(near & (np.abs(amplitudes - 1) < 3 * model.templates.spreads[rivals])))
+
+
+def are_indistinct(mean: np.ndarray, heights: np.ndarray, count: int) -> np.ndarray:
+    """Whether a mean of `count` spikes has the shape of templates along which it is this long."""
+    energy = np.square(mean).sum()
+    return energy - heights**2 < _DISTINCT_SD**2 + DISTINCT_SHARE * energy + 2 * mean.size / count

@@ -18,6 +18,7 @@ from eigenspike.sorting.refinement.outliers import kept_part
 from eigenspike.sorting.refinement.reassignment import best_fits
 from eigenspike.sorting.result import UNASSIGNED
 from eigenspike.sorting.templates.estimation import WIDEST_SPREAD, compute_templates
+from eigenspike.sorting.templates.templates import Templates
 
 _MOST_READ, _READ_SHARE = 100, 0.1  # spikes of one candidate, and of the recording for them all
 _SIZE_GAP = 0.3  # as a logarithm
@@ -29,7 +30,7 @@ def with_new_templates(
 ) -> tuple[GroupModel, dict[int, int]]:
     """Give a template to each candidate that the voltage bears out; and name each one's parent."""
     matcher, (slots, components), parents = BlockMatcher(recording, model), model.kept_scores, {}
-    clusters = read_clusters(matcher, spikes, candidates) if candidates else []
+    clusters = read_clusters(matcher, spikes, candidates)
     for candidate, cluster in zip(candidates, clusters, strict=True):
         mean = cluster.mean[:slots, :components]
         if (
@@ -67,8 +68,7 @@ def with_template(
     cluster: Cluster,
 ) -> GroupModel:
     """Add the template of `cluster`, and give it the candidate's matched spikes, in place."""
-    seen_s = matcher.recording.sampled_s * len(cluster) / len(candidate.spikes)
-    new = compute_templates([cluster], seen_s, matcher, model.templates.knots_um)
+    new = template_of(matcher, candidate, cluster)
     # The candidate may be only its neuron's largest spikes, so it must be free to take the rest.
     model = model.with_templates(model.templates + replace(new, spreads=np.array([WIDEST_SPREAD])))
     own = candidate.spikes[spikes.templates[candidate.spikes] >= 0]
@@ -79,10 +79,18 @@ def with_template(
     return model
 
 
+def template_of(matcher: BlockMatcher, candidate: Candidate, cluster: Cluster) -> Templates:
+    """From those of the candidate's spikes that were read."""
+    seen_s = matcher.recording.sampled_s * len(cluster) / len(candidate.spikes)
+    return compute_templates([cluster], seen_s, matcher, matcher.model.templates.knots_um)
+
+
 def read_clusters(
     matcher: BlockMatcher, spikes: MatchedSpikes, candidates: list[Candidate]
 ) -> list[Cluster]:
     """All the scores of some of each candidate's spikes, from the voltage."""
+    if not candidates:
+        return []
     recording, aligner, interpolator = (
         matcher.recording,
         matcher.model.aligner,

@@ -1,10 +1,11 @@
 """One more round of learning, on the few scores that every spike of the recording has kept.
 
-1. Cluster each template's spikes, and those that fit none (`candidates`).
-2. Read some spikes of each new cluster again, and give it a template (`discovery`).
-3. Move spikes to the templates that now fit them best (`reassignment`). Where a new one is like no
-   other, match the voltage around its spikes again (`rematching`).
-4. Give one unit to the templates that are one neuron (`units`).
+1. Make whole the templates that hold only a part of a spike (`parts`).
+2. Cluster each template's spikes, and those that fit none (`candidates`).
+3. Read some spikes of each new cluster again, and give it a template (`discovery`).
+4. Move spikes to the templates that now fit them best (`reassignment`). Where they were fitted in
+   parts, match the voltage around them again (`rematching`).
+5. Give one unit to the templates that are one neuron (`units`).
 """
 
 from dataclasses import replace
@@ -17,8 +18,9 @@ from eigenspike.sorting.model import GroupModel
 from eigenspike.sorting.refinement.candidates import find_candidates
 from eigenspike.sorting.refinement.discovery import with_new_templates
 from eigenspike.sorting.refinement.outliers import Fits, measure_fits
+from eigenspike.sorting.refinement.parts import accompanied, unlike_earlier, with_whole_templates
 from eigenspike.sorting.refinement.reassignment import reassign, reestimated
-from eigenspike.sorting.refinement.rematching import rematched, were_fitted_in_parts
+from eigenspike.sorting.refinement.rematching import rematched
 from eigenspike.sorting.refinement.units import number_units
 from eigenspike.sorting.result import UNASSIGNED
 
@@ -33,6 +35,9 @@ def refine(
     """The model with its final templates and units, and its spikes, which stay in time order."""
     suspects, fits = np.arange(UNASSIGNED, len(model.templates)), measure_fits(model, spikes)
     parents: dict[int, int] = {}
+    model, whole = with_whole_templates(recording, model, spikes, fits)
+    if len(whole):
+        spikes, fits = rematched(recording, model, spikes, np.isin(spikes.templates, whole))
     for _ in range(_PASSES):
         known, before = len(model.templates), _counts(model, spikes)
         candidates = find_candidates(model, spikes, fits, suspects)
@@ -40,12 +45,11 @@ def refine(
         if not new:
             break
         parents |= new
-        if len(unlike := were_fitted_in_parts(model, known)):
+        if len(unlike := unlike_earlier(model, known)):
             chosen = np.isin(spikes.templates, unlike)
             reassign(model, spikes, unlike, ~fits.locked, fits.misfits)
             chosen |= np.isin(spikes.templates, unlike)
-            spikes = rematched(recording, model, spikes, np.flatnonzero(chosen))
-            fits = measure_fits(model, spikes)
+            spikes, fits = rematched(recording, model, spikes, chosen)
         # What was left over beside a match is the same spike again.
         movable = (spikes.templates != UNASSIGNED) | ~(fits.coincident | fits.locked)
         for _ in range(_STEPS):
@@ -55,6 +59,8 @@ def refine(
             reassign(model, spikes, suspects, movable, fits.misfits)
         spikes = spikes.in_time_order()
         fits = measure_fits(model, spikes)
+        if len(parts := accompanied(model, spikes, fits, np.setdiff1d(list(new), unlike))):
+            spikes, fits = rematched(recording, model, spikes, np.isin(spikes.templates, parts))
     return replace(model, units=number_units(model, spikes, fits, parents)), spikes, fits
 
 

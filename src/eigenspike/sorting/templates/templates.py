@@ -39,6 +39,12 @@ class Templates:
             np.concatenate([self.corrections, other.corrections]),
         )
 
+    def replaced(self, index: int, new: "Templates") -> "Templates":
+        """With the one template of `new` in place of that at `index`."""
+        both, rows = self + new, np.r_[:index, len(self), index + 1 : len(self)]
+        columns = both.scores, both.sites, both.rates_hz, both.spreads
+        return Templates(*(each[rows] for each in columns), self.knots_um, both.corrections[rows])
+
     @cached_property
     def norms(self) -> np.ndarray:
         """Each waveform's length in noise SDs: its signal-to-noise ratio under a matched filter."""
