@@ -12,6 +12,8 @@ from eigenspike.preprocessing.preprocessor import PreprocessedBlock
 from eigenspike.sorting.matching.matcher import BlockMatcher
 from eigenspike.sorting.members import members_of
 
+_SETUP_VALUES = 2**17  # starting a block costs as much as working through this much voltage
+
 Cutter = Callable[[PreprocessedBlock, np.ndarray, np.ndarray], np.ndarray]
 """Takes a block, some spikes' starts within it and their indices; gives a row for each."""
 
@@ -19,10 +21,11 @@ Cutter = Callable[[PreprocessedBlock, np.ndarray, np.ndarray], np.ndarray]
 def blocks_around(
     recording: Recording, samples: np.ndarray, before: int, after: int, margin: int
 ) -> list[Block]:
-    """Rising blocks that hold these samples and some around them. Shared margins are read once."""
+    """Rising blocks that hold these samples and some around them. Short gaps are read through."""
+    gap = 2 * margin + _SETUP_VALUES // recording.channel_count
     (segments, within), blocks, step = recording.locate(samples), [], block_length(recording)
     for segment, own in enumerate(members_of(segments, len(recording.segments))):
-        spans = union(within[own, None] + [-before, after + 2 * margin]) - [0, 2 * margin]
+        spans = union(within[own, None] + [-before, after + gap]) - [0, gap]
         for start, stop in spans.clip(0, len(recording.segments[segment])).tolist():
             blocks += [Block(segment, at, min(at + step, stop)) for at in range(start, stop, step)]
     return blocks

@@ -29,6 +29,8 @@ from eigenspike.sorting.matching.fitting import (
 _ROUNDS = 3
 _ALTERNATIVES = 3  # first spikes tried for a collision
 _MISFIT_SD = 3.0  # a residual this far above the noise's energy is worth another try
+_VARYING_SHARE = 0.02  # of its energy; by so much one neuron's spikes differ in shape
+_MANY_SLOTS = 8  # on fewer, a wrong template can leave as little as that
 _TWO_SPIKES = 1.5  # two amplitudes add up to more than this, if they are of two spikes
 _ALIKE = 0.8
 
@@ -238,8 +240,10 @@ def _partner(residual: Residual, bank: TemplateBank, spikes: np.ndarray, index: 
 
 @inner_kernel
 def _misfit(residual: Residual, bank: TemplateBank, fit: Fit) -> float:
-    """How far the residual under a spike's strongest part exceeds noise, in standard errors."""
-    slots, samples = min(bank.templates[fit.template].slots, 4), residual.length // 2
+    """How far the residual under a spike's strongest part is above the usual, in standard errors."""
+    stats = bank.templates[fit.template]
+    slots, samples = min(stats.slots, 4), residual.length // 2
+    varying = (stats.slots > _MANY_SLOTS) * _VARYING_SHARE * fit.amplitude**2 * stats.energy
     energy = np.float32(0)
     for slot in range(slots):
         signal = residual.signal[
@@ -247,4 +251,4 @@ def _misfit(residual: Residual, bank: TemplateBank, fit: Fit) -> float:
         ]
         for t in range(samples):
             energy += signal[t] * signal[t]
-    return (energy - slots * samples) / np.sqrt(2 * slots * samples)
+    return (energy - varying - slots * samples) / np.sqrt(2 * slots * samples)
