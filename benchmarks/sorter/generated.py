@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from probeinterface import Probe, generate_multi_columns_probe
-from spikeinterface.core import BaseRecording, BaseSorting, NumpySorting
+from spikeinterface.core import BaseRecording, BaseSorting, NumpyRecording, NumpySorting
 from spikeinterface.core.generate import generate_unit_locations
 from spikeinterface.generation import generate_drifting_recording, make_one_displacement_vector
 
 AMPLITUDE_SD = 0.1
 REFRACTORY_S = 0.003
 MOTION_HZ = 5.0
+PATCH, PATCH_PITCH_UM = 16, (17.5, 17.5)
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,37 @@ def shank(
 ) -> GroundTruth:
     """Neurons firing steadily at 1 to 12 Hz beside two columns of contacts, at 30 kHz."""
     probe = contacts(2, channels // 2) if channels > 1 else contacts(1, 1)
+    return _steady(seed, probe, units, duration_s, 30_000.0, drift)
+
+
+def grid(seed: int, side: int, duration_s: int) -> GroundTruth:
+    """A square CMOS array at 20 kHz: copies of one patch, each rolled to another point in time."""
+    patch = _steady(
+        seed, contacts(PATCH, PATCH, PATCH_PITCH_UM), PATCH**2 // 5, duration_s, 20_000.0
+    )
+    traces, tiles = patch.recording.get_traces(), side // PATCH
+    rolls = np.arange(tiles**2) * len(traces) // tiles**2
+    corners_um = np.argwhere(np.ones((tiles, tiles))) * PATCH * PATCH_PITCH_UM
+    probe = contacts(side, side)
+    probe.set_contacts(
+        (corners_um[:, None] + patch.recording.get_channel_locations()).reshape(-1, 2)
+    )
+    probe.set_device_channel_indices(np.arange(side**2))
+    recording = NumpyRecording(np.hstack([np.roll(traces, roll, 0) for roll in rolls]), 20_000.0)
+    recording.set_probe(probe)
+    own = list(map(patch.sorting.get_unit_spike_train, patch.sorting.unit_ids))
+    trains = [np.sort((train + roll) % len(traces)) for roll in rolls for train in own]
+    return GroundTruth(recording, NumpySorting.from_unit_dict(dict(enumerate(trains)), 20_000.0))
+
+
+def _steady(
+    seed: int, probe: Probe, units: int, duration_s: float, rate_hz: float, drift: Drift = STILL
+) -> GroundTruth:
     places_um = _places_beside(probe, units, seed)
     _, recording, sorting = generate_drifting_recording(
         units,
         duration_s,
-        30_000.0,
+        rate_hz,
         probe=probe,
         unit_locations=places_um,
         displacement_data=_displacements(drift, places_um[:, 1], duration_s),

@@ -240,7 +240,7 @@ def _partner(residual: Residual, bank: TemplateBank, spikes: np.ndarray, index: 
 
 @inner_kernel
 def _misfit(residual: Residual, bank: TemplateBank, fit: Fit) -> float:
-    """How far the residual under a spike's strongest part is above the usual, in standard errors."""
+    """How far the residual under a spike's strongest part exceeds the usual, in standard errors."""
     stats = bank.templates[fit.template]
     slots, samples = min(stats.slots, 4), residual.length // 2
     varying = (stats.slots > _MANY_SLOTS) * _VARYING_SHARE * fit.amplitude**2 * stats.energy
