@@ -101,7 +101,7 @@ def _sub_clusters(model: GroupModel, pool: Candidate, rows: np.ndarray) -> np.nd
         labels[left[hidden]] = labels.max() + 1
 
 
-def _varying_axes(shapes: np.ndarray, norm: float) -> np.ndarray | None:
+def _varying_axes(shapes: np.ndarray, norm: np.floating) -> np.ndarray | None:
     """(spike, 2) along their first principal axes, if they vary by more than noise would."""
     shapes = shapes - shapes.mean(axis=0)
     variances, axes = np.linalg.eigh(shapes.T @ shapes / len(shapes))

@@ -42,8 +42,9 @@ class Templates:
     def replaced(self, index: int, new: "Templates") -> "Templates":
         """With the one template of `new` in place of that at `index`."""
         both, rows = self + new, np.r_[:index, len(self), index + 1 : len(self)]
-        columns = both.scores, both.sites, both.rates_hz, both.spreads
-        return Templates(*(each[rows] for each in columns), self.knots_um, both.corrections[rows])
+        scores, sites, corrections = both.scores[rows], both.sites[rows], both.corrections[rows]
+        rates_hz, spreads = both.rates_hz[rows], both.spreads[rows]
+        return Templates(scores, sites, rates_hz, spreads, self.knots_um, corrections)
 
     @cached_property
     def norms(self) -> np.ndarray:
