@@ -60,6 +60,21 @@ def test_a_neuron_that_the_sample_misses_gets_its_unit(short_sample, footprint, 
     assert sorting.unit_count == 3 and score.accuracies.min() > 0.93
 
 
+def test_a_neuron_that_two_others_can_make_up_takes_its_whole_spike(short_sample, monkeypatch):
+    monkeypatch.setattr(learning, "_SAMPLE_S", 36.0)  # only the last round sees enough of it
+    footprint = 0.9 * (FOOTPRINTS[0] + FOOTPRINTS[1]) + [0, 0, 0, 4]
+    sorting, _, score = sort_planted(60, *busy(60), (poisson(1, 60, 5), footprint, 1.0))
+    assert sorting.unit_count == 3 and score.accuracies.min() > 0.98
+
+
+def test_close_neurons_are_parted_though_a_third_stands_out_from_their_template(short_sample):
+    first = FOOTPRINTS[0] / 2
+    footprints = first + np.array([[0, 0, 0, 0], [-0.85, 1.35, 0, 0.5], [0, 0, 6, 0]])
+    trains_s = [poisson(rate_hz, 60, seed) for rate_hz, seed in ((20, 7), (8, 17), (0.5, 27))]
+    sorting, _, score = sort_planted(60, *zip(trains_s, footprints, [1.0] * 3, strict=True))
+    assert sorting.unit_count == 3 and score.accuracies.min() > 0.8
+
+
 def test_spikes_too_few_for_a_unit_are_given_to_no_other():
     strangers_s = np.arange(6) * 3 + 1.00123
     sorting, _, score = sort_planted(20, *busy(20), (strangers_s, FOOTPRINTS[3], 1.0))
