@@ -6,18 +6,28 @@ Unlike a common average it takes nothing from channels that share no noise.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenspike.compute import inner_kernel, kernel
 from eigenspike.preprocessing.filters import SWEEP, TERMS, aligned, weighted_sum
-from eigenspike.preprocessing.sparse import SparseRows
 from eigenspike.preprocessing.whitening.reference import NO_REFERENCE, subtract_median
-from eigenspike.vectors import LANES, load, prefetch, store, transposed
+from eigenspike.vectors import LANES, load, prefetch, store, transposed, zeros
 
 _TILE_VALUES, _STRIP_VALUES = 8192, 2048  # for the second and first level of cache
 _GAP = 16  # between the rows of a tile: a power of two apart, they would clash in the cache
+_RUN = 16  # samples that are mixed at once
 _LOST = 0.02  # a mix of channels that is turned down to this share cannot be brought back
+
+
+class _Quartets(NamedTuple):
+    """The mix, for four channels at a time, so that each input is fetched once for all four."""
+
+    outputs: np.ndarray  # (quartet, 4)
+    inputs: np.ndarray  # (quartet, term)
+    counts: np.ndarray  # (quartet,) of terms
+    weights: np.ndarray  # (quartet, term, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +53,13 @@ class Whitener:
     def apply(self, filtered: np.ndarray) -> np.ndarray:
         """(sample, channel) voltage to (channel, sample); the first `delay` are only history."""
         samples, channels = len(filtered) - self.delay, filtered.shape[1]
+        if samples < _RUN:
+            return self.apply(np.pad(filtered, [(0, _RUN), (0, 0)]))[:, :samples].copy()
         stride = max(_TILE_VALUES // channels // SWEEP, 2) * SWEEP + _GAP
         strip = aligned(max(_STRIP_VALUES // channels // LANES, 1) * LANES * channels + LANES)
         tile = aligned((channels + LANES) * stride).reshape(-1, stride)
         white = aligned(channels * samples).reshape(channels, samples)
-        _whiten(filtered.ravel(), self.taps, self.reference, self._rows, strip, tile, white)
+        _whiten(filtered.ravel(), self.taps, self.reference, self._quartets, strip, tile, white)
         return white
 
     def mixing(self, outputs: np.ndarray, inputs: np.ndarray) -> np.ndarray:
@@ -71,16 +83,16 @@ class Whitener:
         return np.linalg.inv(sum(tap * np.eye(length, k=lag) for lag, tap in lags))
 
     @cached_property
-    def _rows(self) -> SparseRows:
-        """The mix. What most rows share is a last row, which the others then use."""
-        count, terms = self.weights.shape
-        if TERMS < count <= 2 * terms:
-            mixing = self.mixing(np.arange(count), np.arange(count))
-            if (shared := np.median(mixing, axis=0)).any():
-                scale = np.abs(shared).max()  # keeps that row on the scale of the channels
-                uses = np.append(np.full(count, scale), 0)
-                return SparseRows.leading(np.c_[np.vstack([mixing - shared, shared / scale]), uses])
-        return SparseRows.leading(self.weights).among(self.sources)
+    def _quartets(self) -> _Quartets:
+        by_sources = np.lexsort(self.sources.T)
+        outputs = np.pad(by_sources, (0, -len(by_sources) % 4), "edge").reshape(-1, 4)
+        heard = np.where(self.weights != 0, self.sources, -1)[outputs].reshape(len(outputs), -1)
+        lists = [np.unique(each[each >= 0]) for each in heard]
+        counts = np.array(list(map(len, lists)))
+        inputs = np.array([np.pad(each, (0, counts.max() - len(each))) for each in lists])
+        return _Quartets(
+            outputs, inputs, counts, self.mixing(outputs, inputs).swapaxes(1, 2).copy()
+        )
 
 
 @kernel
@@ -106,21 +118,22 @@ def _whiten(
     flat: np.ndarray,
     taps: np.ndarray,
     reference: np.ndarray,
-    mixing: SparseRows,
+    mixing: _Quartets,
     strip: np.ndarray,
     tile: np.ndarray,
     white: np.ndarray,
 ) -> None:
     """Filter, turn and mix one tile at a time, so that the voltage passes through memory once."""
     (channels, samples), stride, lags = white.shape, tile.shape[1], np.arange(len(taps))
-    for start in range(0, samples, stride - _GAP):
+    for step in range(0, samples, stride - _GAP):
+        start = min(step, samples - _RUN)
         count = min(stride - _GAP, samples - start)
         _filter_tile(
             flat[start * channels :], count, channels, lags, taps, strip, tile.ravel(), stride
         )
         if len(reference):
             subtract_median(tile, count, reference)
-        _mix_tile(tile.ravel(), stride, mixing, white, start, count)
+        _mix_tile(tile, mixing, white, start, count)
 
 
 @inner_kernel
@@ -143,13 +156,23 @@ def _filter_tile(
 
 @inner_kernel
 def _mix_tile(
-    tile: np.ndarray, stride: int, mixing: SparseRows, white: np.ndarray, start: int, count: int
+    tile: np.ndarray, mixing: _Quartets, white: np.ndarray, start: int, count: int
 ) -> None:
-    for c in range(len(mixing.counts) - 1, -1, -1):  # the shared row first, if there is one
-        mixed = white[c, start : start + count] if c < len(white) else tile[c * stride :][:count]
-        weighted_sum(tile, mixing.columns[c], stride, mixing.weights[c, : mixing.counts[c]], mixed)
-        for ahead in range(0, 2 * SWEEP, 16):  # the processor cannot foresee so many rows
-            prefetch(white, (c - 4, start + ahead))
+    outputs, inputs, counts, weights = mixing
+    for quartet in range(len(outputs)):
+        for step in range(0, count, _RUN):
+            t = min(step, count - _RUN)
+            a = b = c = d = zeros(_RUN)
+            for term in range(counts[quartet]):
+                values = load(tile, (inputs[quartet, term], t), _RUN)
+                a += weights[quartet, term, 0] * values
+                b += weights[quartet, term, 1] * values
+                c += weights[quartet, term, 2] * values
+                d += weights[quartet, term, 3] * values
+            for k, mixed in enumerate((a, b, c, d)):
+                store(white, (outputs[quartet, k], start + t), mixed)
+                # The processor cannot foresee so many rows.
+                prefetch(white, (outputs[min(quartet + 1, len(outputs) - 1), k], start + t))
 
 
 @inner_kernel
