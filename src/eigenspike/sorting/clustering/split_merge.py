@@ -89,8 +89,7 @@ def _alike(
     if not hosts:
         return []
     means, sites = np.stack([host.mean for host in hosts]), np.array([host.site for host in hosts])
-    products = cluster.mean.T @ aligner.stacked(means, sites, cluster.site)
-    overlaps = products.reshape(len(hosts), -1) @ aligner.delays.reshape(len(aligner.lags), -1).T
+    overlaps = aligner.overlaps(cluster.mean, aligner.stacked(means, sites, cluster.site))
     energies = (np.array([host.energy for host in hosts]) + cluster.energy) / 2
     gaps = 2 * (energies - overlaps.max(axis=1))
     nearest = np.argsort(gaps, kind="stable")[:2]

@@ -6,6 +6,7 @@ from eigenspike.compute import inner_kernel
 from eigenspike.preprocessing.snippets import lanczos
 
 _LAGS = 65  # over a quarter of the window: steps of about a third of a sample
+_AVERAGINGS = 3
 
 
 class FeatureAligner:
@@ -26,6 +27,18 @@ class FeatureAligner:
     def nearest_lags(self, lags: np.ndarray) -> np.ndarray:
         """Indices into `delays` for these lags in samples."""
         return np.rint(np.interp(lags, self.lags, np.arange(_LAGS))).astype(int)
+
+    def overlaps(self, moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+        """(..., lag) the product of (..., slot, component) scores, with the first at each delay."""
+        products = moving.swapaxes(-1, -2) @ fixed
+        return products.reshape(len(products), -1) @ self.delays.reshape(_LAGS, -1).T
+
+    def in_step(self, scores: np.ndarray) -> np.ndarray:
+        """(spike, slot, component) scores, each delayed to fit their mean (Woody 1967)."""
+        moved = scores
+        for _ in range(_AVERAGINGS):
+            moved = scores @ self.delays[self.overlaps(scores, moved.mean(axis=0)).argmax(axis=1)]
+        return moved
 
     def among(self, channels: np.ndarray, site: int, slots: int | None = None) -> np.ndarray:
         """Which of the channels lie in the site's neighbourhood, or in its first `slots`."""

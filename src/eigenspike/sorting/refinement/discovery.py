@@ -107,6 +107,8 @@ def read_clusters(
     scores = np.split(read_around(matcher, starts, cutter), np.cumsum(list(map(len, chosen)))[:-1])
     clusters = []
     for candidate, own, seen in zip(candidates, chosen, scores, strict=True):
+        if candidate.parent == UNASSIGNED:  # each lies where another template put it
+            seen = aligner.in_step(seen)
         times_s = recording.times_s(spikes.starts[own].clip(recording.first_samples[0]))
         shifts_um = np.concatenate(
             [interpolator.shifts_um(t, spikes.sites[own[:1]]) for t in times_s]
