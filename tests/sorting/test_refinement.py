@@ -75,6 +75,13 @@ def test_close_neurons_are_parted_though_a_third_stands_out_from_their_template(
     assert sorting.unit_count == 3 and score.accuracies.min() > 0.8
 
 
+def test_the_basis_of_faint_spikes_also_holds_a_spike_that_it_has_not_seen():
+    _, model, _ = sort_planted(30, (poisson(20, 30, 0), FOOTPRINTS[0] / 3, 1.0))
+    basis = model.basis.components
+    later = np.roll(basis[0], 2)
+    assert np.square(basis @ later).sum() > 0.9
+
+
 def test_spikes_too_few_for_a_unit_are_given_to_no_other():
     strangers_s = np.arange(6) * 3 + 1.00123
     sorting, _, score = sort_planted(20, *busy(20), (strangers_s, FOOTPRINTS[3], 1.0))

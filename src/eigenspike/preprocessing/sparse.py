@@ -15,7 +15,7 @@ class SparseRows(NamedTuple):
     counts: np.ndarray  # (row,) int64
 
     @classmethod
-    def leading(cls, matrix: np.ndarray, share: float = 1.0) -> "SparseRows":
+    def leading(cls, matrix: np.ndarray, share: float) -> "SparseRows":
         """The largest weights, in runs of TERMS until they hold this share of each row's energy."""
         rows, width = matrix.shape
         wide = np.zeros((rows, padded(width)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenspike.compute import in_threads
 from eigenspike.data import Recording
-from eigenspike.pca import principal_axes
+from eigenspike.pca import Axes, principal_axes
 from eigenspike.preprocessing.blocks import Block, plan_blocks, scattered
 from eigenspike.preprocessing.detection import PeakDetector
 from eigenspike.preprocessing.preprocessor import Preprocessor
@@ -13,6 +13,8 @@ from eigenspike.sorting.parameters import SortParameters
 from eigenspike.sorting.result import TemporalBasis
 
 RANK = 12
+_SETTLED = 3  # axes that even faint spikes fix
+_SHIFTED_VARIANCE = 7.0  # of the noise's: it lifts the other axes just clear; 4 to 12 sort alike
 _ENOUGH_SPIKES = 1000
 _LONGEST_S = 30.0
 _TROUGH = 0.13  # the width of the plain dip that finds the first spikes: 0.1 ms for ordinary ones
@@ -44,7 +46,9 @@ def fit_basis(
     upright *= np.minimum(1, np.quantile(sizes, 0.95) / sizes) if count else 1
     spikes, afterwards = np.hsplit(upright.reshape(-1, 2 * window.length), 2)
     rows = np.vstack([spikes, dip, np.eye(window.length)])
-    axes = principal_axes(np.vstack([rows, -rows]), RANK)  # both signs, so the mean is in the span
+    # Among faint spikes the later axes would be noise, and a rarer neuron would not fit on them.
+    shifted = _shifted(_axes(rows).components[:_SETTLED])
+    axes = _axes(np.vstack([rows, shifted * np.sqrt(_SHIFTED_VARIANCE * len(rows) / len(shifted))]))
     mean = snippets[:, 0, : window.length].sum(axis=0) / max(count, 1)
     components = axes.components.astype(np.float32)
     # No tail reaches half of its spike's peak: that is the next spike.
@@ -52,6 +56,17 @@ def fit_basis(
     alone = np.repeat(later < own / 2 + _NOISE_PEAK_SD, upright.shape[1])
     tails = _tails(spikes[alone] @ components.T, afterwards[alone])
     return TemporalBasis(mean, components, axes.variance_ratio), tails, downward, count - downward
+
+
+def _axes(rows: np.ndarray) -> Axes:
+    return principal_axes(np.vstack([rows, -rows]), RANK)  # both signs, so the mean is in the span
+
+
+def _shifted(waves: np.ndarray) -> np.ndarray:
+    """Copies of (wave, sample) waves, at each lag up to an eighth of their length."""
+    reach = waves.shape[1] // 8
+    padded = np.pad(waves, [(0, 0), (reach, reach)])
+    return np.vstack(np.lib.stride_tricks.sliding_window_view(padded, waves.shape[1], axis=1))
 
 
 def _first_spikes(
