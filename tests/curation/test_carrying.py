@@ -64,5 +64,5 @@ def test_a_circuit_has_the_curated_units(two_days, tmp_path):
     curated = eigenspike.load(two_days[1].curate(merge=[[5, 6]]).save(tmp_path / "curated"))
     with pytest.warns(UserWarning, match="simulated spikes"):
         exported = curated.export_circuit(tmp_path / "circuit")
-    assert exported.circuit.electrode.units.tolist() == [3, 7]
+    assert exported.circuit.group.units.tolist() == [3, 7]
     assert exported.chosen.accuracies.min() > 0.9

@@ -36,9 +36,10 @@ def test_planted_spikes_come_back(tetrode, exported):
 
 
 def test_an_unknown_shape_is_rejected(tetrode, exported):
-    traces = tetrode.traces[:30_000].copy()
-    traces[15_000:15_012] += np.array([1500, -1500, 1500, -1500], np.int16)
-    assert not (np.abs(exported[1].circuit.sort(traces).times - 15_000) < 30).any()
+    traces, gaps = tetrode.traces.copy(), np.diff(tetrode.samples)
+    quiet = (tetrode.samples[:-1] + gaps // 2)[gaps > 1000][:50]
+    traces[quiet[:, None] + np.arange(12)] += np.array([1500, -1500, 1500, -1500], np.int16)
+    assert np.abs(exported[1].circuit.sort(traces).times[:, None] - quiet).min() > 30
 
 
 def test_the_json_is_enough_to_rebuild_the_sorter(tetrode, exported):

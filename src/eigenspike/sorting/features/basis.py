@@ -66,7 +66,7 @@ def _shifted(waves: np.ndarray) -> np.ndarray:
     """Copies of (wave, sample) waves, at each lag up to an eighth of their length."""
     reach = waves.shape[1] // 8
     padded = np.pad(waves, [(0, 0), (reach, reach)])
-    return np.vstack(np.lib.stride_tricks.sliding_window_view(padded, waves.shape[1], axis=1))
+    return np.vstack([padded[:, at : at + waves.shape[1]] for at in range(2 * reach + 1)])
 
 
 def _first_spikes(
