@@ -22,7 +22,7 @@ from eigenspike.sorting.result import UNASSIGNED
 FEWEST_SPIKES = 5  # a unit with fewer in the training set is left out
 _THRESHOLD_SD = 4.5
 _NOISE_FLOOR = 0.1  # no direction is amplified as if it were quieter than this share of the noise
-_REACH = 1.5  # a centroid accepts this many times the distance that holds 99% of its unit
+_REACH = 1.5  # a centroid accepts this many times the distance that holds 97% of its unit
 _MOST_WINDOWS = 30_000
 
 
@@ -56,7 +56,7 @@ def train(blueprint: Blueprint, training_set: LabelledSignal) -> Coefficients:
         own = labels == unit
         # Collisions swell that quantile, so accept nothing that lies further off than silence does.
         usual = min(
-            _REACH**2 * np.quantile(distances[own], 0.99), centroids[index] @ centroids[index]
+            _REACH**2 * np.quantile(distances[own], 0.97), centroids[index] @ centroids[index]
         )
         limits[index] = max(usual, _REACH**2 * least_limit)
         caught = own & (nearest == index)
