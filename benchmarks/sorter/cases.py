@@ -9,8 +9,18 @@ from pathlib import Path
 import numpy as np
 import tissue
 from folders import Folder
-from generated import Drift, GroundTruth, culture, fading_tetrode, jump, ramp, shank, zigzag
-from planted import human_wire, insect_wire, locust, locust20, probe_at, purkinje, recorded32
+from generated import (
+    Drift,
+    GroundTruth,
+    culture,
+    fading_tetrode,
+    jump,
+    probe_at,
+    ramp,
+    shank,
+    zigzag,
+)
+from planted import human_wire, insect_wire, locust, locust20, purkinje, recorded32
 from probeinterface import write_probeinterface
 
 Recipe = Callable[[int], GroundTruth]

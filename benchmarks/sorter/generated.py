@@ -55,6 +55,21 @@ def contacts(columns: int, rows: int, pitch_um: tuple[float, float] = (25, 20)) 
     return probe
 
 
+def probe_at(positions_um: np.ndarray) -> Probe:
+    probe = Probe()
+    probe.set_contacts(positions_um)
+    probe.set_device_channel_indices(np.arange(len(positions_um)))
+    return probe
+
+
+def wrapped(
+    traces: np.ndarray, probe: Probe, trains: list[np.ndarray], rate_hz: float
+) -> tuple[NumpyRecording, NumpySorting]:
+    recording = NumpyRecording(traces, rate_hz)
+    recording.set_probe(probe)
+    return recording, NumpySorting.from_unit_dict(dict(enumerate(trains)), rate_hz)
+
+
 def shank(
     seed: int, channels: int, units: int, duration_s: float, drift: Drift = STILL
 ) -> GroundTruth:
@@ -71,16 +86,11 @@ def grid(seed: int, side: int, duration_s: int) -> GroundTruth:
     traces, tiles = patch.recording.get_traces(), side // PATCH
     rolls = np.arange(tiles**2) * len(traces) // tiles**2
     corners_um = np.argwhere(np.ones((tiles, tiles))) * PATCH * PATCH_PITCH_UM
-    probe = contacts(side, side)
-    probe.set_contacts(
-        (corners_um[:, None] + patch.recording.get_channel_locations()).reshape(-1, 2)
-    )
-    probe.set_device_channel_indices(np.arange(side**2))
-    recording = NumpyRecording(np.hstack([np.roll(traces, roll, 0) for roll in rolls]), 20_000.0)
-    recording.set_probe(probe)
+    positions_um = (corners_um[:, None] + patch.recording.get_channel_locations()).reshape(-1, 2)
+    copies = np.hstack([np.roll(traces, roll, 0) for roll in rolls])
     own = list(map(patch.sorting.get_unit_spike_train, patch.sorting.unit_ids))
     trains = [np.sort((train + roll) % len(traces)) for roll in rolls for train in own]
-    return GroundTruth(recording, NumpySorting.from_unit_dict(dict(enumerate(trains)), 20_000.0))
+    return GroundTruth(*wrapped(copies, probe_at(positions_um), trains, 20_000.0))
 
 
 def _steady(

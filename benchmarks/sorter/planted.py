@@ -6,14 +6,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from generated import AMPLITUDE_SD, REFRACTORY_S, GroundTruth, contacts
-from probeinterface import Probe
+from generated import AMPLITUDE_SD, REFRACTORY_S, GroundTruth, contacts, probe_at, wrapped
 from scipy import signal
 from scipy.cluster.vq import kmeans2
 from scipy.interpolate import CubicSpline
 from scipy.io import loadmat, wavfile
 from scipy.stats import median_abs_deviation
-from spikeinterface.core import NumpyRecording, NumpySorting
 
 PHASES = 8  # places between two samples at which a spike can fall
 PEAKS_SD = {1: (5, 8, 14), 4: (3, 4, 5, 7, 10, 16)}  # of planted neurons, on a wire and a tetrode
@@ -39,13 +37,6 @@ def sample_waveforms(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     sample = loadmat(public_file("kilosort-templates/simulation_parameters.mat"))
     positions_um = np.c_[sample["xc"].ravel(), sample["yc"].ravel()].astype(float)
     return tapered(rng.permutation(np.moveaxis(sample["waves"][20:], 2, 0))), positions_um
-
-
-def probe_at(positions_um: np.ndarray) -> Probe:
-    probe = Probe()
-    probe.set_contacts(positions_um)
-    probe.set_device_channel_indices(np.arange(len(positions_um)))
-    return probe
 
 
 def locust(seed: int) -> GroundTruth:
@@ -179,11 +170,3 @@ def _stranger(
         if (others @ shape.ravel()).max() < MOST_ALIKE * np.linalg.norm(shape):
             return shape / np.abs(shape).max()
     raise RuntimeError("no room for another distinct neuron in this recording")
-
-
-def wrapped(
-    traces: np.ndarray, probe: Probe, trains: list[np.ndarray], rate_hz: float
-) -> tuple[NumpyRecording, NumpySorting]:
-    recording = NumpyRecording(traces, rate_hz)
-    recording.set_probe(probe)
-    return recording, NumpySorting.from_unit_dict(dict(enumerate(trains)), rate_hz)

@@ -3,8 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from generated import AMPLITUDE_SD, REFRACTORY_S, STILL, Drift, GroundTruth, jump, ramp, shank
-from planted import background, probe_at, public_file, sample_waveforms, tapered, wrapped
+from generated import (
+    AMPLITUDE_SD,
+    REFRACTORY_S,
+    STILL,
+    Drift,
+    GroundTruth,
+    jump,
+    probe_at,
+    ramp,
+    shank,
+    wrapped,
+)
+from planted import background, public_file, sample_waveforms, tapered
 from scipy import stats
 from scipy.interpolate import CubicSpline
 from spikeinterface.core import NumpyRecording

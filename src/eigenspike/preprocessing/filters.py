@@ -1,5 +1,7 @@
 """Sums of rows or of delayed copies, in float32: the arithmetic that touches every sample."""
 
+from math import prod
+
 import numpy as np
 
 from eigenspike.compute import inner_kernel
@@ -13,14 +15,15 @@ def padded(count: int, multiple: int = TERMS) -> int:
     return -(-count // multiple) * multiple
 
 
-def aligned(size: int) -> np.ndarray:
+def aligned(*shape: int) -> np.ndarray:
     """An empty float32 array that starts on a cache line, so that no vector straddles two.
 
     Made by NumPy and not in a kernel, a large one gets huge pages, which are quicker to map.
     """
+    size = prod(shape)
     roomy = np.empty(size + 16, np.float32)
     skip = -roomy.__array_interface__["data"][0] % 64 // 4
-    return roomy[skip : skip + size]
+    return roomy[skip : skip + size].reshape(shape)
 
 
 @inner_kernel

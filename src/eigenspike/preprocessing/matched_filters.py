@@ -61,7 +61,7 @@ class MatchedFilters(NamedTuple):
         """(filter, i) its response, in noise SDs, to the window that starts at i × step."""
         pooled, steps = white, white.shape[1] // self.step
         if self.step > 1:
-            pooled = aligned(len(white) * steps).reshape(len(white), steps)
+            pooled = aligned(len(white), steps)
             _step_sums(white, self.step, pooled)
         reach = self.length // self.step - 1
         responses = np.empty((len(self.courses.counts), steps - reach), np.float32)

@@ -57,8 +57,8 @@ class Whitener:
             return self.apply(np.pad(filtered, [(0, _RUN), (0, 0)]))[:, :samples].copy()
         stride = max(_TILE_VALUES // channels // SWEEP, 2) * SWEEP + _GAP
         strip = aligned(max(_STRIP_VALUES // channels // LANES, 1) * LANES * channels + LANES)
-        tile = aligned((channels + LANES) * stride).reshape(-1, stride)
-        white = aligned(channels * samples).reshape(channels, samples)
+        tile = aligned(channels + LANES, stride)
+        white = aligned(channels, samples)
         _whiten(filtered.ravel(), self.taps, self.reference, self._quartets, strip, tile, white)
         return white
 

@@ -39,10 +39,10 @@ def number_units(
     members = members_of(kept, len(templates))
     # Such templates make no unit, but stay, to keep shadows and distant neurons from the others.
     shadows = np.array([fits.locked[own].sum() > MOSTLY * len(own) for own in members], bool)
-    least_sd = np.full(len(templates), ABOVE_THRESHOLD * model.parameters.threshold_sd)
-    # A new one is made of the spikes that other templates matched, which are its neuron's largest.
-    least_sd[list(parents)] = np.maximum(least_sd, (least_sd + CLEAR_SD) / 2)[list(parents)]
+    least_sd, new = ABOVE_THRESHOLD * model.parameters.threshold_sd, list(parents)
     faint = templates.norms < least_sd
+    # A new one is made of the spikes that other templates matched, which are its neuron's largest.
+    faint[new] |= templates.norms[new] < (least_sd + CLEAR_SD) / 2
     for template, own in enumerate(members):
         members[template] = own[~(faint[template] | shadows[template] & fits.locked[own])]
     peaks = zip(members, model.peak_offsets, strict=True)
